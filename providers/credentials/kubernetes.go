@@ -1,0 +1,61 @@
+package credentials
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/klog/v2"
+
+	"example.com/queue-metrics-adapter/providers/fault"
+	"example.com/queue-metrics-adapter/providers/web"
+)
+
+func (s *Store) secretOrigin(ref SecretKeyRef) (origin, error) {
+	if s.options.GetSecret == nil {
+		return origin{}, fault.New(fault.SecretUnavailable, "Secret %s can't be read outside a cluster", ref.Name).
+			WithFix("Use {env: NAME} or {file: PATH} here.")
+	}
+	ref.Namespace = cmp.Or(ref.Namespace, s.options.Namespace)
+	if ref.Namespace == s.options.Namespace && ref.Name == s.options.CASecret {
+		return origin{}, fault.New(fault.InvalidConfig, "Secret %s/%s holds the adapter's own CA, and no value may refer to it", ref.Namespace, ref.Name).
+			WithFix("Keep the value in another Secret.")
+	}
+	title := fmt.Sprintf("key %q of Secret %s/%s", ref.Key, ref.Namespace, ref.Name)
+	return newValueOrigin(title, func(ctx context.Context, _ *Lease) (string, error) { return s.readSecret(ctx, ref) }), nil
+}
+
+func (s *Store) readSecret(ctx context.Context, ref SecretKeyRef) (string, error) {
+	secret := "Secret " + ref.Namespace + "/" + ref.Name
+	// From -v=8, client-go writes reply bodies to the context's logger.
+	data, err := s.options.GetSecret(klog.NewContext(ctx, klog.Logger{}), ref.Namespace, ref.Name)
+	switch {
+	case apierrors.IsForbidden(err):
+		return "", fault.New(fault.SecretUnavailable, "the adapter may not read %s", secret).WithFix("Grant it with: %s", s.grantCommand(ref))
+	case apierrors.IsNotFound(err):
+		return "", fault.New(fault.SecretUnavailable, "%s doesn't exist", secret).WithFix("Create it, or correct the name and namespace in secretKeyRef.")
+	case err != nil:
+		return "", fault.New(fault.SecretUnavailable, "%s can't be read (%s)", secret, web.Excerpt(err.Error())).
+			WithFix("Check that the adapter can reach the Kubernetes API.")
+	}
+	value, ok := data[ref.Key]
+	if !ok {
+		keys := cmp.Or(web.Excerpt(strings.Join(slices.Sorted(maps.Keys(data)), ", ")), "none")
+		return "", fault.New(fault.SecretUnavailable, "%s has no key %q (its keys: %s)", secret, ref.Key, keys).
+			WithFix("Add the key, or correct it in secretKeyRef.")
+	}
+	return string(value), nil
+}
+
+// grantCommand gives the adapter get on one Secret. No part of the role's name can hold a colon,
+// so two releases, or two Secrets, never share one.
+func (s *Store) grantCommand(ref SecretKeyRef) string {
+	account := s.options.Namespace + ":" + s.options.ServiceAccount
+	role := account + ":secret:" + ref.Name
+	return fmt.Sprintf("kubectl -n %[1]s create role %[2]s --verb=get --resource=secrets --resource-name=%[3]s"+
+		" && kubectl -n %[1]s create rolebinding %[2]s --role=%[2]s --serviceaccount=%[4]s", ref.Namespace, role, ref.Name, account)
+}

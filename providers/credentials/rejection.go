@@ -1,0 +1,84 @@
+package credentials
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/golang-jwt/jwt/v5"
+
+	"example.com/queue-metrics-adapter/providers/fault"
+	"example.com/queue-metrics-adapter/providers/web"
+)
+
+var aadstsCode = regexp.MustCompile(`AADSTS\d+`)
+
+// refusal is the body of an error from Entra ID or a managed identity endpoint.
+type refusal struct {
+	Description string `json:"error_description"`
+	Message     string `json:"message"`
+}
+
+func parseRefusal(body []byte) refusal {
+	var r refusal
+	if json.Unmarshal(body, &r) != nil {
+		// AAD Pod Identity answers in plain text.
+		r.Message = string(body)
+	}
+	return r
+}
+
+// detail leaves out the trace IDs and times, which differ at each attempt.
+func (r refusal) detail() string {
+	text, _, _ := strings.Cut(cmp.Or(r.Description, r.Message), "Trace ID:")
+	return web.Excerpt(text)
+}
+
+func answer(status int, detail string) string {
+	if detail == "" {
+		return fmt.Sprintf("HTTP %d", status)
+	}
+	return fmt.Sprintf("HTTP %d (%s)", status, detail)
+}
+
+// rejection explains why Entra ID refused a login.
+func (l login) rejection(status int, r refusal) *fault.Error {
+	code := aadstsCode.FindString(r.Description)
+	because := func(cause string) *fault.Error {
+		return fault.New(fault.IdentityRejected, "Entra ID refused %s with %s: %s", l.ref, code, cause)
+	}
+	switch code {
+	case "AADSTS70021", "AADSTS70025":
+		return because("no federated credential matches the pod's token").WithFix("%s", l.federationFix())
+	case "AADSTS700211":
+		return because("no federated credential has the token's issuer").WithFix("%s", l.federationFix())
+	case "AADSTS700212":
+		return because("no federated credential has the token's audience").WithFix("%s", l.federationFix())
+	case "AADSTS700213":
+		return because("no federated credential has the token's subject").WithFix("%s", l.federationFix())
+	case "AADSTS700024":
+		return because("the pod's token has expired").WithFix("Check that the token file is a projected volume, mounted without subPath, and check the node's clock.")
+	case "AADSTS700016":
+		return because("tenant " + l.tenant + " has no such application").WithFix("Check that clientId is the client ID, not the object ID, and that tenantId is its tenant.")
+	case "AADSTS7000215":
+		return because("the client secret is wrong").WithFix("Store the secret's value, not its ID.")
+	case "AADSTS7000222":
+		return because("the client secret has expired").WithFix("Create a new one (az ad app credential reset) and store it; the adapter picks it up.")
+	case "AADSTS90002":
+		return because("there is no tenant " + l.tenant).WithFix("Check tenantId and, in a sovereign cloud, authorityHost.")
+	}
+	return fault.New(fault.IdentityRejected, "Entra ID refused %s with %s", l.ref, answer(status, r.detail())).
+		WithFix("Look for the attempt in the tenant's sign-in log, and check any proxy on the way.")
+}
+
+// federationFix gives what the user must enter in Azure, as the pod's token states it.
+func (l login) federationFix() string {
+	var claims jwt.RegisteredClaims
+	if _, _, err := jwt.NewParser().ParseUnverified(l.proof, &claims); err != nil {
+		return "Check that the token file holds a service account token."
+	}
+	return fmt.Sprintf("Give the identity a federated credential with issuer %q, subject %q and audience %q.",
+		claims.Issuer, claims.Subject, strings.Join(claims.Audience, ","))
+}
