@@ -1,0 +1,56 @@
+{{/* The configuration's files as a JSON object, from name to text. */}}
+{{- define "adapter.files" -}}
+{{- $given := deepCopy (.Values.configFiles | default dict) -}}
+{{- if .Values.config -}}
+  {{- if get $given "config.yaml" -}}
+    {{- fail "config becomes the file config.yaml: give that entry of configFiles another name" -}}
+  {{- end -}}
+  {{- $_ := set $given "config.yaml" .Values.config -}}
+{{- end -}}
+{{- $files := dict -}}
+{{- range $name, $file := $given -}}
+  {{- if $file -}}
+    {{- $_ := set $files $name (ternary $file (printf "%s\n" (toYaml $file)) (kindIs "string" $file)) -}}
+  {{- end -}}
+{{- end -}}
+{{- if and $files .Values.existingConfigMap -}}
+  {{- fail "existingConfigMap takes the place of config and configFiles: set one or the other" -}}
+{{- end -}}
+{{- toJson $files -}}
+{{- end -}}
+
+{{/* Adds to the set .found each Secret of .namespace that a secretKeyRef under .node names. */}}
+{{- define "adapter.findSecrets" -}}
+{{- if kindIs "map" .node -}}
+  {{- $ref := get .node "secretKeyRef" -}}
+  {{- if and (kindIs "map" $ref) $ref.name -}}
+    {{- if eq (include "adapter.text" ($ref.namespace | default .namespace)) .namespace -}}
+      {{- $_ := set .found (include "adapter.text" $ref.name) true -}}
+    {{- end -}}
+  {{- end -}}
+{{- end -}}
+{{- if or (kindIs "map" .node) (kindIs "slice" .node) -}}
+  {{- range $child := .node -}}
+    {{- if or (kindIs "map" $child) (kindIs "slice" $child) -}}
+      {{- include "adapter.findSecrets" (dict "node" $child "namespace" $.namespace "found" $.found) -}}
+    {{- end -}}
+  {{- end -}}
+{{- end -}}
+{{- end -}}
+
+{{/* The Secrets to grant, as a sorted JSON list. */}}
+{{- define "adapter.secretNames" -}}
+{{- $found := dict -}}
+{{- range .Values.rbac.secretNames -}}
+  {{- $_ := set $found (include "adapter.text" .) true -}}
+{{- end -}}
+{{- range $name, $text := include "adapter.files" . | fromJson -}}
+  {{- $file := fromYaml $text -}}
+  {{- /* Going on would take away the Secrets of the file's last good version, which stays in use. */ -}}
+  {{- if $file.Error -}}
+    {{- fail (printf "the configuration file %s is not a YAML map: %v" $name $file.Error) -}}
+  {{- end -}}
+  {{- include "adapter.findSecrets" (dict "node" $file "namespace" $.Release.Namespace "found" $found) -}}
+{{- end -}}
+{{- omit $found "" | keys | sortAlpha | toJson -}}
+{{- end -}}

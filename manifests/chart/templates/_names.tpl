@@ -1,0 +1,54 @@
+{{/* The name of the Deployment and the Service. A release's name may not suit a Service: then a hash stands for it. */}}
+{{- define "adapter.name" -}}
+{{- $name := ternary .Release.Name (printf "%s-queue-metrics-adapter" .Release.Name) (contains "queue-metrics-adapter" .Release.Name) -}}
+{{- if not (regexMatch "^[a-z][-a-z0-9]{0,62}$" $name) -}}
+{{- $name = printf "queue-metrics-adapter-%s" (sha256sum .Release.Name | trunc 10) -}}
+{{- end -}}
+{{- .Values.fullnameOverride | default $name -}}
+{{- end -}}
+
+{{- define "adapter.serviceAccount" -}}
+{{- .Values.serviceAccount.name | default (include "adapter.name" .) -}}
+{{- end -}}
+
+{{- define "adapter.configMap" -}}
+{{- .Values.existingConfigMap | default (include "adapter.name" .) -}}
+{{- end -}}
+
+{{- define "adapter.tlsSecret" -}}
+{{- if eq .Values.tls.mode "existingSecret" -}}
+{{- required "tls.mode existingSecret needs tls.secretName" .Values.tls.secretName -}}
+{{- else -}}
+{{- .Values.tls.secretName | default (printf "%s-tls" (include "adapter.name" .)) -}}
+{{- end -}}
+{{- end -}}
+
+{{- define "adapter.apis" -}}
+{{- $apis := compact (list (ternary "external" "" .Values.apis.external) (ternary "custom" "" .Values.apis.custom)) -}}
+{{- required "set apis.external or apis.custom: with both off there is nothing to serve" (join "," $apis) -}}
+{{- end -}}
+
+{{/* A string or a number as text. Helm reads numbers as floats, and would print 1234567 as 1.234567e+06. */}}
+{{- define "adapter.text" -}}
+{{- if kindIs "string" . }}{{ trim . }}{{ else }}{{ toJson . }}{{ end -}}
+{{- end -}}
+
+{{- define "adapter.selector" -}}
+app.kubernetes.io/name: queue-metrics-adapter
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end -}}
+
+{{- define "adapter.labels" -}}
+{{ include "adapter.selector" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service | quote }}
+{{- end -}}
+
+{{/* The metadata of an object in the release's namespace. Takes (list $ name). */}}
+{{- define "adapter.metadata" -}}
+{{- $root := first . -}}
+name: {{ last . | quote }}
+namespace: {{ $root.Release.Namespace | quote }}
+labels:
+  {{- include "adapter.labels" $root | nindent 2 }}
+{{- end -}}

@@ -1,0 +1,29 @@
+{{- /* A test holds this equal to the Go package rbac, which says what each grant is for. */ -}}
+{{- $here := .Release.Namespace -}}
+{{- $core := list "" -}}
+
+{{- include "adapter.grant" (dict "root" $ "purpose" "auth-reader" "namespace" "kube-system" "builtIn" "extension-apiserver-authentication-reader") }}
+{{- include "adapter.grant" (dict "root" $ "purpose" "auth-delegator" "builtIn" "system:auth-delegator") }}
+
+{{- $rule := dict "apiGroups" $core "resources" (list "configmaps") "resourceNames" (list (include "adapter.configMap" .)) "verbs" (list "get" "list" "watch") }}
+{{- include "adapter.grant" (dict "root" $ "purpose" "config" "namespace" $here "rules" (list $rule)) }}
+
+{{- $rule = dict "apiGroups" $core "resources" (list "events") "verbs" (list "create" "patch") }}
+{{- include "adapter.grant" (dict "root" $ "purpose" "events" "namespace" $here "rules" (list $rule)) }}
+
+{{- if eq .Values.tls.mode "selfManaged" }}
+{{- $rule = dict "apiGroups" $core "resources" (list "secrets") "resourceNames" (list (printf "%s-ca" (include "adapter.name" .))) "verbs" (list "get" "update") }}
+{{- include "adapter.grant" (dict "root" $ "purpose" "ca" "namespace" $here "rules" (list $rule)) }}
+{{- end }}
+
+{{- /* A rule with no names would grant every Secret. */}}
+{{- with include "adapter.secretNames" . | fromJsonArray }}
+{{- $rule = dict "apiGroups" $core "resources" (list "secrets") "resourceNames" . "verbs" (list "get") }}
+{{- include "adapter.grant" (dict "root" $ "purpose" "secrets" "namespace" $here "rules" (list $rule)) }}
+{{- end }}
+
+{{- $apiServices := dict "external" (list "v1beta1.external.metrics.k8s.io") "custom" (list "v1beta2.custom.metrics.k8s.io" "v1beta1.custom.metrics.k8s.io") }}
+{{- range include "adapter.apis" . | splitList "," }}
+{{- $rule = dict "apiGroups" (list "apiregistration.k8s.io") "resources" (list "apiservices") "resourceNames" (get $apiServices .) "verbs" (list "get" "create" "patch") }}
+{{- include "adapter.grant" (dict "root" $ "purpose" . "rules" (list $rule)) }}
+{{- end }}

@@ -1,0 +1,96 @@
+# The configuration, as a map or as a string of YAML. It becomes the file config.yaml.
+# A change takes effect without restarting the pods.
+config:
+# More files, by a name that ends in .yaml or .yml, so that each team's values file adds its own.
+configFiles: {}
+# A ConfigMap of your own in the release's namespace, instead of config and configFiles.
+# List the Secrets that it names in rbac.secretNames.
+existingConfigMap: ""
+
+# The default workload identity.
+azure:
+  tenantId: ""
+  clientId: ""
+  # For a sovereign cloud, such as https://login.microsoftonline.us/.
+  authorityHost: ""
+
+# An API group has one backend. Beside KEDA, set external: false and custom: true.
+apis:
+  external: true
+  custom: false
+
+image:
+  repository: queue-metrics-adapter
+  # The default is the chart's appVersion.
+  tag: ""
+  # sha256:…; takes the place of the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+replicas: 2
+
+# The name of the Deployment, the Service and the ConfigMap. The default is RELEASE-queue-metrics-adapter.
+fullnameOverride: ""
+
+serviceAccount:
+  create: true
+  # The default is the Deployment's name.
+  name: ""
+  annotations: {}
+
+rbac:
+  # Secrets of the release's namespace to grant, besides those that config and configFiles name.
+  secretNames: []
+
+tls:
+  # selfManaged, certManager or existingSecret.
+  mode: selfManaged
+  # For existingSecret: a Secret with tls.crt, tls.key and ca.crt.
+  secretName: ""
+  # For certManager: {name, kind, group}. The default is a self-signed Issuer of the release's own.
+  issuerRef: {}
+
+# For control planes that can't reach pod addresses.
+hostNetwork: false
+securePort: 6443
+healthPort: 8081
+
+resources:
+  requests:
+    cpu: 50m
+    memory: 96Mi
+  limits:
+    memory: 512Mi
+
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  seccompProfile:
+    type: RuntimeDefault
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+
+podDisruptionBudget:
+  enabled: true
+priorityClassName: ""
+nodeSelector:
+  kubernetes.io/os: linux
+tolerations: []
+affinity: {}
+# The default spreads the pods over nodes where it can.
+topologySpreadConstraints: []
+
+# On the Deployment.
+annotations: {}
+podAnnotations: {}
+podLabels: {}
+
+extraArgs: []
+extraEnv: []
+extraVolumes: []
+extraVolumeMounts: []
