@@ -1,0 +1,83 @@
+package storagequeue
+
+import (
+	"cmp"
+	"encoding/base64"
+	"net/url"
+	"strings"
+
+	"example.com/queue-metrics-adapter/providers/fault"
+)
+
+// account is where to read, and the key or SAS if a connection string gave one.
+type account struct {
+	endpoint  *url.URL
+	name, key string
+	sas       url.Values
+}
+
+// developmentStorage is what UseDevelopmentStorage=true stands for. The key is Azurite's public one.
+const developmentStorage = "QueueEndpoint=http://127.0.0.1:10001/devstoreaccount1;AccountName=devstoreaccount1;" +
+	"AccountKey=Eby8vdM02xNOcqFlqUwJPLlmEtlCDXJ1OUzFT50uSRZ6IFsuFq2UVErCz4I6tq/K1SZFPTOtr/KBHBeksoGMGw=="
+
+// parseHost reads a host, or the endpoint's URL as the portal shows it.
+func parseHost(text string) (account, *fault.Error) {
+	endpoint, ok := parseEndpoint("https://" + strings.TrimPrefix(strings.TrimSpace(text), "https://"))
+	if !ok || !strings.ContainsAny(endpoint.Host, ".:") {
+		return account{}, fault.New(fault.InvalidConfig, "the Storage Queue host is not the name of an HTTPS endpoint").
+			WithFix("Write it like contoso.queue.core.windows.net. A key or a SAS goes under connectionString.")
+	}
+	return account{endpoint: endpoint}, nil
+}
+
+// parseConnectionString takes keys in any case and order, with stray spaces, which the SDK doesn't.
+// Its errors quote nothing.
+func parseConnectionString(text string) (account, *fault.Error) {
+	bad := func(what string) (account, *fault.Error) {
+		return account{}, fault.New(fault.InvalidConfig, "the Storage connection string %s", what).
+			WithFix("Copy it again from the storage account's Access keys or Shared access signature page.")
+	}
+	fields := map[string]string{}
+	for part := range strings.SplitSeq(text, ";") {
+		key, value, ok := strings.Cut(part, "=")
+		key = strings.ToLower(strings.TrimSpace(key))
+		if !ok && key == "" {
+			continue
+		}
+		if _, repeated := fields[key]; !ok || repeated {
+			return bad("is not a list of distinct Key=value pairs")
+		}
+		fields[key] = strings.TrimSpace(value)
+	}
+	if strings.EqualFold(fields["usedevelopmentstorage"], "true") {
+		return parseConnectionString(developmentStorage)
+	}
+
+	a := account{name: fields["accountname"], key: fields["accountkey"]}
+	if a.name == "" && fields["queueendpoint"] == "" {
+		return bad("has neither AccountName nor QueueEndpoint")
+	}
+	usual := cmp.Or(fields["defaultendpointsprotocol"], "https") + "://" + a.name + ".queue." + cmp.Or(fields["endpointsuffix"], "core.windows.net")
+	var ok bool
+	if a.endpoint, ok = parseEndpoint(cmp.Or(fields["queueendpoint"], usual)); !ok {
+		return bad("gives a queue endpoint that is not a plain HTTP or HTTPS URL")
+	}
+	if a.key != "" {
+		if _, err := base64.StdEncoding.DecodeString(a.key); err != nil || a.name == "" {
+			return bad("has an AccountKey that isn't base64, or no AccountName to go with it")
+		}
+		return a, nil
+	}
+	var err error
+	if a.sas, err = url.ParseQuery(strings.TrimPrefix(fields["sharedaccesssignature"], "?")); err != nil || a.sas.Get("sig") == "" {
+		return bad("has neither an AccountKey nor a whole SharedAccessSignature")
+	}
+	return a, nil
+}
+
+// parseEndpoint allows a path, which emulators use for the account's name, and nothing that may be secret.
+func parseEndpoint(text string) (*url.URL, bool) {
+	endpoint, err := url.Parse(strings.TrimRight(text, "/"))
+	return endpoint, err == nil && (endpoint.Scheme == "https" || endpoint.Scheme == "http") &&
+		endpoint.Hostname() != "" && !strings.HasSuffix(endpoint.Host, ":") && !strings.ContainsAny(text, "@?#;=")
+}

@@ -1,0 +1,73 @@
+// Package storagequeue reads the approximate message counts of Azure Storage queues.
+package storagequeue
+
+import (
+	"errors"
+	"math"
+	"strings"
+
+	"example.com/queue-metrics-adapter/providers"
+	"example.com/queue-metrics-adapter/providers/credentials"
+	"example.com/queue-metrics-adapter/providers/fault"
+)
+
+// Settings is a storageQueue source.
+type Settings struct {
+	Host                 credentials.Value       `yaml:"host,omitempty" doc:"The account's queue endpoint, such as contoso.queue.core.windows.net, read with an identity."`
+	Identity             credentials.IdentityRef `yaml:"identity,omitempty" doc:"The identity for host. The default is the one called default, else the pod's workload identity."`
+	ConnectionString     credentials.Value       `yaml:"connectionString,omitempty" secret:"true" doc:"A connection string with an account key or a SAS, instead of host."`
+	MaxRequestsPerSecond *float64                `yaml:"maxRequestsPerSecond,omitempty" doc:"The most requests that each replica sends to the account. The default is 50."`
+}
+
+// defaultRate reads 250 queues at the default interval.
+const defaultRate = 50
+
+// Check implements providers.Settings.
+func (s *Settings) Check() fault.Mistakes {
+	var mistakes fault.Mistakes
+	switch {
+	case s.Host.IsZero() == s.ConnectionString.IsZero():
+		mistakes.Add("", "Give one of them.", "storageQueue needs exactly one of host and connectionString")
+	case s.Host.Plain != "":
+		if _, err := parseHost(s.Host.Plain); err != nil {
+			mistakes.Add("host", err.Fix, "%s", err.What)
+		}
+	case s.ConnectionString.Plain != "":
+		if _, err := parseConnectionString(s.ConnectionString.Plain); err != nil {
+			mistakes.Add("connectionString", err.Fix, "%s", err.What)
+		}
+	}
+	if !s.ConnectionString.IsZero() && !s.Identity.IsZero() {
+		mistakes.Add("identity", "Remove identity, or use host.", "a connection string logs in by itself")
+	}
+	if rate := s.MaxRequestsPerSecond; rate != nil && (*rate <= 0 || math.IsNaN(*rate) || math.IsInf(*rate, 0)) {
+		mistakes.Add("maxRequestsPerSecond", "Use a number above 0.", "maxRequestsPerSecond is %v", *rate)
+	}
+	return mistakes
+}
+
+// UsedIdentity implements providers.Settings.
+func (s *Settings) UsedIdentity() *credentials.IdentityRef {
+	if !s.ConnectionString.IsZero() {
+		return nil
+	}
+	return &s.Identity
+}
+
+const slotMessages providers.Slot = 0
+
+// Plan implements providers.Settings.
+func (*Settings) Plan(selection providers.Selection) (providers.Query, fault.Mistakes) {
+	return providers.Dialect{
+		Broker: "Storage Queue", Patterns: true, IgnoreCase: true, CheckName: checkName,
+		Backlog: []providers.Count{{Name: "messages", Slot: slotMessages}},
+	}.Plan(selection)
+}
+
+func checkName(name string) error {
+	const characters = "abcdefghijklmnopqrstuvwxyz0123456789-"
+	if len(name) < 3 || len(name) > 63 || strings.Trim(strings.ToLower(name), characters) != "" || strings.Contains("-"+name+"-", "--") {
+		return errors.New("a name has 3 to 63 letters and digits, with single hyphens between them")
+	}
+	return nil
+}

@@ -1,0 +1,72 @@
+package brokers
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/redis/go-redis/v9"
+
+	"example.com/queue-metrics-adapter/test/process"
+)
+
+// MasterName is what a Sentinel calls its master.
+const MasterName = "primary"
+
+// StartReplica starts a replica of master, and waits until it is in step.
+func StartReplica(t testing.TB, master *Redis, options RedisOptions) *Redis {
+	t.Helper()
+	options.Config = append(slices.Clone(options.Config), fmt.Sprint("replicaof 127.0.0.1 ", master.Port))
+	replica := StartRedis(t, options)
+	replica.AwaitInfo(t, "master_link_status:up", "INFO", "replication")
+	return replica
+}
+
+// StartSentinel starts a Sentinel that watches master, with a quorum of one. The options'
+// password is the Sentinel's own.
+func StartSentinel(t testing.TB, master *Redis, options RedisOptions) *Redis {
+	t.Helper()
+	options.Config = append([]string{
+		fmt.Sprintf("sentinel monitor %s 127.0.0.1 %d 1", MasterName, master.Port),
+		fmt.Sprintf("sentinel down-after-milliseconds %s 3000", MasterName),
+		fmt.Sprintf("sentinel failover-timeout %s 10000", MasterName),
+	}, options.Config...)
+	if password := master.Client.Options().Password; password != "" {
+		options.Config = append(options.Config, fmt.Sprintf("sentinel auth-pass %s %q", MasterName, password))
+	}
+	return startRedis(t, options, "--sentinel")
+}
+
+// RedisCluster is three masters, which announce themselves by IP address.
+type RedisCluster struct {
+	// Nodes hold a third of the slots each, in order.
+	Nodes  []*Redis
+	Client *redis.ClusterClient
+}
+
+// StartRedisCluster starts a cluster, and waits until every node serves.
+func StartRedisCluster(t testing.TB, options RedisOptions) *RedisCluster {
+	t.Helper()
+	const nodes, slots = 3, 16384
+	cluster := &RedisCluster{}
+	for i := range nodes {
+		own, bus := options, process.Port(t)
+		own.Config = append([]string{"cluster-enabled yes", "cluster-require-full-coverage no", fmt.Sprint("cluster-port ", bus)}, options.Config...)
+		node := StartRedis(t, own)
+		node.Do(t, "CLUSTER", "SET-CONFIG-EPOCH", i+1)
+		node.Do(t, "CLUSTER", "ADDSLOTSRANGE", i*slots/nodes, (i+1)*slots/nodes-1)
+		for _, earlier := range cluster.Nodes {
+			earlier.Do(t, "CLUSTER", "MEET", "127.0.0.1", node.Port, bus)
+		}
+		cluster.Nodes = append(cluster.Nodes, node)
+	}
+	for _, node := range cluster.Nodes {
+		node.AwaitInfo(t, fmt.Sprint("cluster_slots_ok:", slots), "CLUSTER", "INFO")
+		node.AwaitInfo(t, "cluster_state:ok", "CLUSTER", "INFO")
+	}
+	cluster.Client = redis.NewClusterClient(&redis.ClusterOptions{
+		Addrs: []string{cluster.Nodes[0].Address}, Password: options.Password, TLSConfig: options.TLS.clientConfig(t),
+	})
+	t.Cleanup(func() { cluster.Client.Close() })
+	return cluster
+}

@@ -1,0 +1,65 @@
+// Package brokers runs real Redis, RabbitMQ and Azurite servers on loopback for the length of a
+// test, each with a real client to send and drain messages.
+package brokers
+
+import (
+	"context"
+	"syscall"
+	"testing"
+	"time"
+
+	"example.com/queue-metrics-adapter/test/process"
+)
+
+// patience bounds every wait. It is generous, since a busy machine starts RabbitMQ slowly.
+const patience = 3 * time.Minute
+
+// server is a child that can be stopped, and started again on the same port and data.
+type server struct {
+	owner   testing.TB
+	command process.Command
+	ready   func() error
+	child   *process.Process
+}
+
+// Start starts the server again after Stop, and waits until it answers.
+func (s *server) Start(t testing.TB) {
+	t.Helper()
+	s.child = process.StartFor(s.owner, s.command)
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	must(t, s.child.Await(ctx, s.ready))
+}
+
+// Stop shuts the server down in good order.
+func (s *server) Stop() { s.child.StopWithin(patience) }
+
+// Kill ends the server as a crash would.
+func (s *server) Kill() { s.child.Kill() }
+
+// Freeze suspends the server until the test ends. It still accepts connections, and answers none.
+func (r *Redis) Freeze(t testing.TB) {
+	t.Helper()
+	child := r.child
+	must(t, child.Signal(syscall.SIGSTOP))
+	t.Cleanup(func() { _ = child.Signal(syscall.SIGCONT) })
+}
+
+// Eventually waits until check returns nil, and fails the test with its last error otherwise.
+func Eventually(t testing.TB, check func() error) {
+	t.Helper()
+	deadline := time.Now().Add(patience)
+	for err := check(); err != nil; err = check() {
+		if time.Now().After(deadline) {
+			t.Fatalf("still after %s: %v", patience, err)
+		}
+		time.Sleep(100 * time.Millisecond)
+	}
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
