@@ -10,15 +10,16 @@ import (
 )
 
 // Selection is the part of a metric's entry that says what to read. The loader has checked that
-// it selects in exactly one way, that no name is empty, and that a pattern compiles.
+// it selects in exactly one way, that no name is empty, and that a pattern compiles. Space around
+// an `exact` field is refused rather than trimmed, since some brokers allow it in a name.
 type Selection struct {
-	Queue               string   `yaml:"queue,omitempty" doc:"One queue."`
-	Queues              []string `yaml:"queues,omitempty" doc:"Several queues."`
-	QueuePattern        string   `yaml:"queuePattern,omitempty" doc:"Every queue whose whole name matches this RE2 expression."`
+	Queue               string   `yaml:"queue,omitempty" exact:"true" doc:"One queue."`
+	Queues              []string `yaml:"queues,omitempty" exact:"true" doc:"Several queues."`
+	QueuePattern        string   `yaml:"queuePattern,omitempty" exact:"true" doc:"Every queue whose whole name matches this RE2 expression."`
 	Topic               string   `yaml:"topic,omitempty" doc:"A Service Bus topic; goes with subscription or subscriptionPattern."`
 	Subscription        string   `yaml:"subscription,omitempty" doc:"One subscription of the topic."`
-	SubscriptionPattern string   `yaml:"subscriptionPattern,omitempty" doc:"Every subscription of the topic whose whole name matches this RE2 expression."`
-	Group               string   `yaml:"group,omitempty" doc:"A consumer group of a Redis stream."`
+	SubscriptionPattern string   `yaml:"subscriptionPattern,omitempty" exact:"true" doc:"Every subscription of the topic whose whole name matches this RE2 expression."`
+	Group               string   `yaml:"group,omitempty" exact:"true" doc:"A consumer group of a Redis stream."`
 	Count               []string `yaml:"count,omitempty" doc:"Which counts to add up. The default is the broker's backlog."`
 }
 

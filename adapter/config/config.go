@@ -1,0 +1,91 @@
+// Package config turns configuration files into metrics and their sources. It decodes strictly,
+// sets each invalid entry aside with its file, line and fix, and loads the rest.
+package config
+
+import (
+	"fmt"
+	"time"
+
+	"example.com/queue-metrics-adapter/providers"
+	"example.com/queue-metrics-adapter/providers/credentials"
+)
+
+// Config is all files, loaded together. It never changes.
+type Config struct {
+	// Sources are the valid sources.
+	Sources []*Source
+	// Metrics include those that were set aside.
+	Metrics []*Metric
+	// Problems are in order of file and line.
+	Problems []Problem
+	// Secrets are the Kubernetes Secrets that valid sources and identities refer to.
+	Secrets []credentials.SecretKeyRef
+	// Concealing is a problem that may hide a metric's name, such as a file that doesn't parse.
+	// While there is one, no name can be called unknown.
+	Concealing *Problem
+
+	index index
+}
+
+// Source is a broker and the way to log in to it.
+type Source struct {
+	Name, File string
+	// Kind is the key of its settings, such as "serviceBus".
+	Kind     string
+	Settings providers.Settings
+}
+
+// Metric is a name that HPAs may ask for.
+type Metric struct {
+	Name string
+	File string
+	Line int
+	// Namespaces are the names and globs of the namespaces that may read it.
+	Namespaces []string
+	// Invalid says why the entry was set aside. Then the fields below are unset.
+	Invalid *Problem
+
+	Source           *Source
+	Query            providers.Query
+	Aggregate        Aggregate
+	AllowMissing     bool
+	Interval, MaxAge time.Duration
+}
+
+// Aggregate is how the counts of several queues become one value.
+type Aggregate string
+
+// The aggregates.
+const (
+	Sum Aggregate = "sum"
+	Max Aggregate = "max"
+	Avg Aggregate = "avg"
+)
+
+// Problem is a mistake in a file, or a warning about it.
+type Problem struct {
+	File    string `json:"file"`
+	Line    int    `json:"line"`
+	What    string `json:"what"`
+	Fix     string `json:"fix"`
+	Warning bool   `json:"warning,omitempty"`
+}
+
+func (p Problem) String() string {
+	label := ""
+	if p.Warning {
+		label = "warning: "
+	}
+	return fmt.Sprintf("%s:%d: %s%s. %s", p.File, p.Line, label, p.What, p.Fix)
+}
+
+// Errors counts the problems that aren't warnings.
+func (c *Config) Errors() int {
+	count := 0
+	for _, problem := range c.Problems {
+		if !problem.Warning {
+			count++
+		}
+	}
+	return count
+}

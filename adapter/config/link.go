@@ -1,0 +1,185 @@
+package config
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"example.com/queue-metrics-adapter/providers/credentials"
+	"example.com/queue-metrics-adapter/providers/fault"
+)
+
+// linker joins entries to the sources and identities that they name, across files.
+type linker struct {
+	allowLocalValues bool
+	sources          scope[*sourceEntry]
+	identities       scope[*identityEntry]
+}
+
+// scope holds the entries of one section by name.
+type scope[E interface{ base() *entry }] struct {
+	noun   string
+	byName map[string][]E
+}
+
+func (e *entry) base() *entry { return e }
+
+// find looks a name up for the key of an entry: in that entry's file, else in the one other file
+// that has it. When it fails, it has set that entry aside.
+func (s scope[E]) find(name string, from *entry, key string) (found E, ok bool) {
+	candidates := s.byName[name]
+	local := slices.DeleteFunc(slices.Clone(candidates), func(e E) bool { return e.base().file != from.file })
+	switch {
+	case len(local) > 0:
+		// Where a file repeats a name, the last entry carries that mistake.
+		return local[len(local)-1], true
+	case len(candidates) == 0:
+		fix := "Define it, in this file or another."
+		if near := Nearest(name, maps.Keys(s.byName), 1); len(near) > 0 {
+			fix = fmt.Sprintf("Did you mean %q?", near[0])
+		}
+		from.failKey(key, fix, "there is no %s %.64q", s.noun, name)
+		return found, false
+	}
+	first, last := candidates[0], candidates[len(candidates)-1]
+	if a, b := first.base().file, last.base().file; a != b {
+		from.failKey(key, "Rename one, or define it in this file.", "%s %q is defined in both %s and %s", s.noun, name, a.Name, b.Name)
+		return found, false
+	}
+	return last, true
+}
+
+func newLinker(files []*parsedFile, allowLocalValues bool) *linker {
+	l := &linker{
+		allowLocalValues: allowLocalValues,
+		sources:          scope[*sourceEntry]{"source", map[string][]*sourceEntry{}},
+		identities:       scope[*identityEntry]{"identity", map[string][]*identityEntry{}},
+	}
+	for _, file := range files {
+		for _, s := range file.sources {
+			l.sources.byName[s.source.Name] = append(l.sources.byName[s.source.Name], s)
+		}
+		for _, identity := range file.identities {
+			l.identities.byName[identity.name] = append(l.identities.byName[identity.name], identity)
+		}
+	}
+	return l
+}
+
+type bindState int
+
+const (
+	unbound bindState = iota
+	binding
+	bound
+)
+
+func (l *linker) linkIdentity(e *identityEntry) {
+	if e.state != unbound {
+		return
+	}
+	e.state = binding
+	defer func() { e.state = bound }()
+	if e.invalid() != nil {
+		return
+	}
+	e.add("", e.identity.Check())
+	if workload := e.identity.WorkloadIdentity; workload != nil && workload.TokenFile != "" {
+		l.refuseLocal(&e.entry, "workloadIdentity.tokenFile", "Leave it out, to use the token that the chart projects")
+	}
+	l.linkValues(&e.entry)
+}
+
+func (l *linker) linkSource(e *sourceEntry) {
+	if e.invalid() != nil {
+		return
+	}
+	e.add(e.source.Kind, e.source.Settings.Check())
+	l.linkValues(&e.entry)
+	if ref := e.source.Settings.UsedIdentity(); ref != nil {
+		l.bind(ref, &e.entry, e.source.Kind+".identity")
+	}
+}
+
+func (l *linker) linkValues(e *entry) {
+	for _, value := range e.values {
+		if value.IsZero() {
+			continue
+		}
+		e.add(value.key, value.Check())
+		if value.Env != "" || value.File != "" {
+			l.refuseLocal(e, value.key, "Use secretKeyRef or keyVault")
+		}
+		if value.KeyVault != nil {
+			l.bind(&value.KeyVault.Identity, e, value.key+".keyVault.identity")
+		}
+		if value.secret && value.Plain != "" {
+			var warning fault.Mistakes
+			warning.Warn("", "Move it to a Secret, and use secretKeyRef.", "%s is a plain string, and a ConfigMap isn't secret", value.key)
+			e.add(value.key, warning)
+		}
+	}
+}
+
+func (l *linker) refuseLocal(e *entry, key, instead string) {
+	if !l.allowLocalValues {
+		e.failKey(key, instead+", or start the adapter with --allow-local-values.", "%s reads from the adapter's own pod, which would let an editor of the ConfigMap send its token away", key)
+	}
+}
+
+// bind applies the one rule for identities: the one named, else the one called default, else none,
+// which means the pod's workload identity.
+func (l *linker) bind(ref *credentials.IdentityRef, from *entry, key string) {
+	const defaultName = "default"
+	if ref.Name == "" {
+		if len(l.identities.byName[defaultName]) == 0 {
+			return
+		}
+		ref.Name = defaultName
+	}
+	identity, ok := l.identities.find(ref.Name, from, key)
+	if !ok {
+		return
+	}
+	if identity.state == binding {
+		from.failKey(key, "Name another identity for the vault, such as a workload identity.",
+			"%s needs identity %q, which in turn needs this secret", strings.TrimSuffix(key, ".identity"), ref.Name)
+		return
+	}
+	l.linkIdentity(identity)
+	if problem := identity.invalid(); problem != nil {
+		from.inherited = problem
+		return
+	}
+	ref.Bound = identity.identity
+}
+
+// linkMetric returns the entry's metric, valid or set aside.
+func (l *linker) linkMetric(e *metricEntry) *Metric {
+	metric := e.metric()
+	if e.Source != "" && e.inherited == nil {
+		if source, ok := l.sources.find(e.Source, &e.entry, "source"); ok {
+			l.plan(e, source, metric)
+		}
+	}
+	problem := e.invalid()
+	if problem == nil {
+		return metric
+	}
+	// Without its namespaces, it could be meant for any. Then no glob's number may stand in for it.
+	namespaces := metric.Namespaces
+	if len(namespaces) == 0 || slices.ContainsFunc(namespaces, func(n string) bool { return !namespaceGlob.MatchString(n) }) {
+		namespaces = []string{"*"}
+	}
+	return &Metric{Name: metric.Name, File: metric.File, Line: metric.Line, Namespaces: namespaces, Invalid: problem}
+}
+
+func (l *linker) plan(e *metricEntry, source *sourceEntry, metric *Metric) {
+	if e.invalid() == nil && source.source.Settings != nil {
+		var mistakes fault.Mistakes
+		metric.Query, mistakes = source.source.Settings.Plan(e.Selection)
+		e.add("", mistakes)
+	}
+	metric.Source, e.inherited = source.source, source.invalid()
+}

@@ -1,0 +1,156 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"regexp"
+	"regexp/syntax"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"example.com/queue-metrics-adapter/providers"
+)
+
+// Defaults are the keys that a file may set once for all its metrics.
+type Defaults struct {
+	Source     string         `yaml:"source,omitempty" doc:"The source to read from."`
+	Namespaces []string       `yaml:"namespaces,omitempty" doc:"The Kubernetes namespaces that may read the metric. * and ? are wildcards."`
+	Interval   *time.Duration `yaml:"interval,omitempty" doc:"The time between reads, from 1s to 24h. The default is 5s."`
+	MaxAge     *time.Duration `yaml:"maxAge,omitempty" doc:"How long the last good reading is served while reads fail. The default is the larger of 1m and three intervals."`
+}
+
+// MetricEntry is a metric as it is written.
+type MetricEntry struct {
+	Name                string `yaml:"name" doc:"What the HPA asks for. Case doesn't matter."`
+	Defaults            `yaml:",inline"`
+	providers.Selection `yaml:",inline"`
+	Aggregate           string `yaml:"aggregate,omitempty" enum:"sum,max,avg" doc:"How several queues become one value. The default is sum."`
+	AllowMissing        bool   `yaml:"allowMissing,omitempty" doc:"Count a queue that doesn't exist, or a pattern that matches none, as 0."`
+}
+
+const (
+	defaultInterval = 5 * time.Second
+	maxInterval     = 24 * time.Hour
+	maxNameBytes    = 253
+	maxPatternBytes = 4096
+)
+
+// check finds the mistakes in the keys that metrics and defaults share.
+func (d Defaults) check(e *entry) {
+	for _, namespace := range d.Namespaces {
+		if !namespaceGlob.MatchString(namespace) {
+			e.failKey("namespaces", "Use lower-case letters, digits and -, with * or ? as wildcards.", "%.64q can't match a Kubernetes namespace", namespace)
+		}
+	}
+	if d.Interval != nil && (*d.Interval < time.Second || *d.Interval > maxInterval) {
+		e.failKey("interval", "Choose from 1s to 24h.", "interval %s is out of range", *d.Interval)
+	}
+}
+
+// metric completes the entry from its file's defaults, and checks all but its source.
+func (m *metricEntry) metric() *Metric {
+	// A key that didn't decode would be reported a second time, as missing.
+	decoded := m.invalid() == nil
+	m.check(&m.entry)
+	defaults := &m.file.defaults
+	m.Source = cmp.Or(m.Source, defaults.Source)
+	metric := &Metric{
+		Name: m.Name, File: m.file.label(), Line: m.file.linesBefore + m.line, Namespaces: m.Namespaces,
+		Aggregate:    cmp.Or(Aggregate(m.Aggregate), Sum),
+		AllowMissing: m.AllowMissing,
+		Interval:     *cmp.Or(m.Interval, defaults.Interval, new(defaultInterval)),
+	}
+	metric.MaxAge = *cmp.Or(m.MaxAge, defaults.MaxAge, new(max(time.Minute, 3*metric.Interval)))
+	if m.Namespaces == nil {
+		metric.Namespaces = defaults.Namespaces
+	}
+	if m.inherited = defaults.invalid(); !decoded || m.inherited != nil {
+		return metric
+	}
+
+	m.checkName()
+	m.checkSelection()
+	if len(metric.Namespaces) == 0 {
+		m.failKey("namespaces", `List those that may read it, here or under defaults; ["*"] is all.`, "it has no namespaces")
+	}
+	if m.Source == "" {
+		m.failKey("", "Name one, here or under defaults.", "it has no source")
+	}
+	if !slices.Contains([]Aggregate{Sum, Max, Avg}, metric.Aggregate) {
+		m.failKey("aggregate", "Choose from sum, max, avg.", "there is no aggregate %.32q", m.Aggregate)
+	}
+	if metric.MaxAge <= metric.Interval {
+		m.failKey("maxAge", "Make it at least two intervals.", "with maxAge %s, each value would expire before the next read, %s later", metric.MaxAge, metric.Interval)
+	}
+	return metric
+}
+
+func (m *metricEntry) checkName() {
+	switch name := strings.ToLower(m.Name); {
+	case name == "":
+		m.failKey("name", "Add the name that the HPA will ask for.", "it has no name")
+	case name == "status" || name == "finalize":
+		m.failKey("name", "Choose another name.", "Kubernetes takes this name for a part of the namespace itself")
+	case name == "." || name == ".." || strings.ContainsAny(name, "/%") || strings.ContainsFunc(name, unicode.IsControl):
+		m.failKey("name", "Choose one without / or %.", "the name can't be a segment of a URL's path")
+	case name[0] == '_':
+		m.failKey("name", "Choose another name.", "names that start with _ are kept for the adapter's own use")
+	case len(name) > maxNameBytes:
+		m.failKey("name", "Shorten it.", "the name is longer than %d bytes", maxNameBytes)
+	}
+}
+
+func (m *metricEntry) checkSelection() {
+	const fix = "Give exactly one of queue, queues, queuePattern, or topic with subscription or subscriptionPattern."
+	var ways []string
+	for _, way := range []struct {
+		key  string
+		used bool
+	}{
+		{"queue", m.Queue != ""}, {"queues", len(m.Queues) > 0}, {"queuePattern", m.QueuePattern != ""},
+		{"subscription", m.Subscription != ""}, {"subscriptionPattern", m.SubscriptionPattern != ""},
+	} {
+		if way.used {
+			ways = append(ways, way.key)
+		}
+	}
+	subscribes := m.Subscription != "" || m.SubscriptionPattern != ""
+	switch {
+	case len(ways) > 1:
+		m.failKey(ways[1], fix, "it has both %s and %s", ways[0], ways[1])
+	case m.Topic != "" && !subscribes:
+		m.failKey("topic", "Messages wait in a topic's subscriptions: add subscription or subscriptionPattern, and no queue.", "topic has no subscription")
+	case m.Topic == "" && subscribes:
+		m.failKey(ways[0], "Add its topic.", "%s has no topic", ways[0])
+	case len(ways) == 0:
+		m.failKey("", fix, "it doesn't say what to read")
+	default:
+		m.checkPattern(ways[0], m.QueuePattern+m.SubscriptionPattern)
+	}
+}
+
+func (m *metricEntry) checkPattern(key, pattern string) {
+	if pattern == "" {
+		return
+	}
+	if len(pattern) > maxPatternBytes {
+		m.failKey(key, "Shorten it, or list the names under queues.", "%s is longer than %d bytes", key, maxPatternBytes)
+		return
+	}
+	// It must also compile within a group, as it will be used: an open \Q would swallow the rest.
+	for _, expression := range []string{pattern, "^(?is:" + pattern + ")$"} {
+		_, err := regexp.Compile(expression)
+		if invalid, ok := errors.AsType[*syntax.Error](err); ok {
+			m.failKey(key, "Write an RE2 expression, such as tenant-.* for names that start with tenant-.", "%s is no regular expression: %s", key, invalid.Code)
+			return
+		}
+	}
+	// As an expression, tenant-* matches no tenant's queue, which allowMissing would turn into 0.
+	if globStar.MatchString(pattern) {
+		m.failKey(key, "Write .* for any text, as in tenant-.*, or {0,} if you do mean to repeat one character.", "%s %q looks like a glob, but is a regular expression", key, pattern)
+	}
+}
+
+var globStar = regexp.MustCompile(`^[\w/:-]*[\w/:-]\*[\w/:-]*$`)
