@@ -40,7 +40,7 @@ type Client interface {
 	Budget() Budget
 	// Read reads what the round wants, and reports each target as its answer arrives. A returned
 	// error, a *fault.Error, stands for every target not yet reported. A target left unreported
-	// without an error comes back in a retrying round. Up to three rounds, with different
+	// without an error comes back in a retrying round. Up to four rounds, with different
 	// targets, run at once, so that new and failing queues don't hold up healthy ones.
 	Read(context.Context, Round) error
 	// Close releases the connections, after the last round has ended.
@@ -52,4 +52,12 @@ type Client interface {
 type Budget struct {
 	Host      string
 	PerSecond float64
+}
+
+// Estimator is implemented by the Settings of a broker that has a budget, so that check can tell
+// when the budget won't meet the intervals.
+type Estimator interface {
+	// Estimate returns the budget, whose Host is empty when only a secret holds it, and the fewest
+	// requests that could read the targets once.
+	Estimate([]Target) (budget Budget, requests int)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
@@ -110,43 +111,42 @@ type pair struct {
 
 // pairs lists a mapping's own keys, then those that `<<` merges in and no earlier key overrides.
 func pairs(mapping *yaml.Node) []pair {
-	own := make([]pair, 0, len(mapping.Content)/2)
-	var merged []pair
-	seen := map[string]*yaml.Node{}
-	for i := 0; i+1 < len(mapping.Content); i += 2 {
-		key, value := follow(mapping.Content[i]), follow(mapping.Content[i+1])
-		if inherited, ok := mergedPairs(key, value); ok {
-			merged = append(merged, inherited...)
-			continue
+	type place struct{ key, mapping *yaml.Node }
+	all := make([]pair, 0, len(mapping.Content)/2)
+	seen := map[string]place{}
+	var visit func(*yaml.Node)
+	visit = func(mapping *yaml.Node) {
+		var parents []*yaml.Node
+		for keyValue := range slices.Chunk(mapping.Content, 2) {
+			p := pair{key: follow(keyValue[0]), value: follow(keyValue[1])}
+			if merged, ok := p.merged(); ok {
+				parents = append(parents, merged...)
+			} else if earlier, repeated := seen[p.name()]; !repeated {
+				seen[p.name()] = place{keyValue[0], mapping}
+				all = append(all, p)
+			} else if earlier.mapping == mapping && earlier.key != keyValue[0] {
+				p.first = earlier.key
+				all = append(all, p)
+			}
 		}
-		name := strings.TrimSpace(key.Value)
-		own = append(own, pair{key: key, value: value, first: seen[name]})
-		seen[name] = key
-	}
-	for _, inherited := range merged {
-		if name := strings.TrimSpace(inherited.key.Value); seen[name] == nil || inherited.first == seen[name] {
-			seen[name] = inherited.key
-			own = append(own, inherited)
+		for _, parent := range parents {
+			visit(follow(parent))
 		}
 	}
-	return own
+	visit(mapping)
+	return all
 }
 
-func mergedPairs(key, value *yaml.Node) (inherited []pair, isMerge bool) {
-	if key.ShortTag() != "!!merge" {
+// merged returns the mappings that the pair merges in, if it is a merge.
+func (p pair) merged() ([]*yaml.Node, bool) {
+	if p.key.Value != "<<" {
 		return nil, false
 	}
-	parents := []*yaml.Node{value}
-	if value.Kind == yaml.SequenceNode {
-		parents = value.Content
+	parents := []*yaml.Node{p.value}
+	if p.value.Kind == yaml.SequenceNode {
+		parents = p.value.Content
 	}
-	for _, parent := range parents {
-		if parent = follow(parent); parent.Kind != yaml.MappingNode {
-			return nil, false
-		}
-		inherited = append(inherited, pairs(parent)...)
-	}
-	return inherited, true
+	return parents, !slices.ContainsFunc(parents, func(n *yaml.Node) bool { return follow(n).Kind != yaml.MappingNode })
 }
 
 func (p pair) name() string {

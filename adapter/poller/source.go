@@ -1,0 +1,144 @@
+package poller
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/klog/v2"
+
+	"example.com/queue-metrics-adapter/adapter/config"
+	"example.com/queue-metrics-adapter/adapter/readings"
+	"example.com/queue-metrics-adapter/providers"
+)
+
+// source schedules the rounds of one source.
+type source struct {
+	poller    *Poller
+	config    *config.Source
+	board     *readings.Board
+	connector *connector
+	grid      grid
+	wake      chan struct{}
+
+	mu      sync.Mutex
+	metrics []*config.Metric
+	tasks   map[providers.Target]*task
+	// membersChanged is set when tasks has yet to follow a pattern's loss of a member.
+	membersChanged bool
+	busy           [laneCount]bool
+	journal        journal
+}
+
+func newSource(p *Poller, configured *config.Source) *source {
+	return &source{
+		poller: p, config: configured, board: readings.NewBoard(), grid: newGrid(),
+		connector: newConnector(configured.Settings, p.credentials, &p.budgets),
+		wake:      make(chan struct{}, 1), tasks: map[providers.Target]*task{},
+	}
+}
+
+func (s *source) want(metrics []*config.Metric) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.metrics = metrics
+	s.syncTasks()
+	signal(s.wake)
+}
+
+// syncTasks makes one task for each target of a metric, and for each member of a pattern.
+func (s *source) syncTasks() {
+	paces := make(map[providers.Target]pace, len(s.tasks))
+	var patterns []providers.Target
+	for _, metric := range s.metrics {
+		for _, target := range metric.Query.Targets {
+			if _, seen := paces[target]; !seen && target.Pattern != "" {
+				s.board.Expect(target, metric.Query.IgnoreCase)
+				patterns = append(patterns, target)
+			}
+			paces[target] = paces[target].stricter(pace{metric.Interval, metric.MaxAge})
+		}
+	}
+	for _, pattern := range patterns {
+		for _, member := range s.board.Members(pattern) {
+			paces[member] = paces[member].stricter(paces[pattern])
+		}
+	}
+	for target, pace := range paces {
+		t := s.tasks[target]
+		if t == nil {
+			t = &task{target: target}
+			s.tasks[target] = t
+		} else if pace.interval < t.interval {
+			t.due = time.Now()
+		}
+		t.pace = pace
+	}
+	maps.DeleteFunc(s.tasks, func(target providers.Target, _ *task) bool { return paces[target] == pace{} })
+	s.board.Keep(func(target providers.Target) bool { return s.tasks[target] != nil })
+	s.membersChanged = false
+}
+
+func (s *source) run(ctx context.Context) {
+	ctx = klog.NewContext(ctx, klog.FromContext(ctx).WithValues("source", s.config.Name))
+	defer s.connector.close()
+	var group sync.WaitGroup
+	defer group.Wait()
+	for ctx.Err() == nil {
+		rounds, idle := s.takeDue(time.Now())
+		for _, r := range rounds {
+			group.Go(func() { r.run(ctx) })
+		}
+		select {
+		case <-ctx.Done():
+		case <-s.wake:
+		case <-time.After(idle):
+		}
+	}
+}
+
+// takeDue begins a round in each free lane that has something due, and says how long it is until
+// the next one.
+func (s *source) takeDue(now time.Time) (rounds []*round, idle time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.membersChanged {
+		s.syncTasks()
+	}
+	var due [laneCount][]*task
+	idle = time.Hour
+	for _, t := range s.tasks {
+		switch {
+		case t.round != nil || s.busy[t.lane]:
+		case t.due.After(now):
+			idle = min(idle, t.due.Sub(now))
+		default:
+			due[t.lane] = append(due[t.lane], t)
+		}
+	}
+	for l, tasks := range due {
+		if len(tasks) == 0 {
+			continue
+		}
+		slices.SortFunc(tasks, func(a, b *task) int { return a.askedAt.Compare(b.askedAt) })
+		r := &round{source: s, lane: lane(l), began: now, tasks: tasks, turn: make(chan struct{}, 1)}
+		for _, t := range tasks {
+			t.round, t.awaited = r, true
+		}
+		s.busy[l], rounds = true, append(rounds, r)
+	}
+	return rounds, idle
+}
+
+func (s *source) settled() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, t := range s.tasks {
+		if !t.answered && t.failures < quickTries {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,96 @@
+package poller
+
+import (
+	"math/rand/v2"
+	"time"
+
+	"example.com/queue-metrics-adapter/providers"
+	"example.com/queue-metrics-adapter/providers/fault"
+)
+
+// A lane runs one round at a time. Keeping targets apart by how their last read went means that a
+// new metric waits for no long list, and a healthy one for no queue that hangs or is missing.
+type lane uint8
+
+const (
+	firstLane lane = iota
+	steadyLane
+	failingLane
+	missingLane
+	laneCount
+)
+
+const (
+	firstBackoff = 250 * time.Millisecond
+	quickTries   = 3
+)
+
+// task is the schedule of one target, shared by all the metrics that want it.
+type task struct {
+	target providers.Target
+	pace
+	lane lane
+	due  time.Time
+	// round is the round that holds the task, and awaited is set until that round reports it.
+	round   *round
+	awaited bool
+	// askedAt is when the broker was last asked about this very target.
+	askedAt time.Time
+	// failures counts the failed reads since the last answer.
+	failures int
+	answered bool
+	// err is the outcome of the last read.
+	err *fault.Error
+}
+
+// pace is the strictest of the demands that metrics make on a target.
+type pace struct {
+	interval, maxAge time.Duration
+}
+
+func (p pace) stricter(other pace) pace {
+	if p == (pace{}) {
+		return other
+	}
+	return pace{min(p.interval, other.interval), min(p.maxAge, other.maxAge)}
+}
+
+// backoff doubles from a quarter of a second. It stops at a quarter of maxAge, so that a reading
+// gets several more chances before it expires, but at no less than the interval.
+func (t *task) backoff() time.Duration {
+	limit := max(t.interval, min(t.maxAge/4, 30*time.Second))
+	return min(firstBackoff<<min(t.failures-1, 20), limit)
+}
+
+// grid is the beat that a source's reads keep to, so that targets which drift apart fall due
+// together again, and can share a list. Its random phase is the jitter between sources and replicas.
+type grid struct{ origin time.Time }
+
+func newGrid() grid {
+	return grid{time.Now().Add(-rand.N(24 * time.Hour))}
+}
+
+// after returns the first beat later than t.
+func (g grid) after(t time.Time, period time.Duration) time.Time {
+	return t.Add(period - t.Sub(g.origin)%period)
+}
+
+// reschedule takes the outcome of a read by a round that began at the given time.
+func (t *task) reschedule(err *fault.Error, began time.Time, g grid) {
+	t.err, t.awaited = err, false
+	if err != nil && !err.Reason.Verdict() {
+		t.failures++
+		t.lane, t.due = failingLane, g.after(time.Now().Add(t.backoff()/2), t.backoff())
+		return
+	}
+	t.failures, t.answered = 0, true
+	t.lane, t.due = steadyLane, g.after(began, t.interval)
+	if err != nil && err.Reason == fault.QueueNotFound {
+		t.lane = missingLane
+	}
+}
+
+// postpone takes a task that its round left out.
+func (t *task) postpone() {
+	t.awaited, t.lane, t.due = false, failingLane, time.Now().Add(firstBackoff/5)
+}

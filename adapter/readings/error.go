@@ -1,0 +1,90 @@
+package readings
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"example.com/queue-metrics-adapter/adapter/config"
+	"example.com/queue-metrics-adapter/providers/fault"
+)
+
+// Kind says whose fault it is that a read has no value.
+type Kind int
+
+const (
+	// Failed means that the metric exists, and has no value for the error's Reason.
+	Failed Kind = iota
+	// NotFound means that the namespace may read no metric of that name.
+	NotFound
+	// BadSelector means that the selector doesn't fit the metric.
+	BadSelector
+)
+
+// Error is the answer to a read that has no value.
+type Error struct {
+	Kind Kind
+	// Reason is set when Kind is Failed.
+	Reason fault.Reason
+	// Message is complete, and safe to show in an HPA's events.
+	Message string
+}
+
+func (e *Error) Error() string {
+	return e.Message
+}
+
+func (s *Store) failed(name string, reason fault.Reason, what string, facts []string, fix string) *Error {
+	if s.pod != "" {
+		facts = append(facts, "pod "+s.pod)
+	}
+	if len(facts) > 0 {
+		what += "; " + strings.Join(facts, ", ")
+	}
+	return &Error{Kind: Failed, Reason: reason, Message: fmt.Sprintf("metric %q: %s: %s. %s", name, reason, what, fix)}
+}
+
+func (s *Store) invalid(name, lead string, problem *config.Problem) *Error {
+	return s.failed(name, fault.InvalidConfig, fmt.Sprintf("%s%s:%d: %s", lead, problem.File, problem.Line, problem.What), nil, problem.Fix)
+}
+
+// unread explains a tally in which something failed.
+func (s *Store) unread(t *tally) *Error {
+	err, source := t.trouble.err, t.metric.Source
+	facts := []string{fmt.Sprintf("source %q", source.Name)}
+	// What the provider said may already name these.
+	if identity := source.Settings.UsedIdentity(); identity != nil && !strings.Contains(err.What, identity.String()) {
+		facts = append(facts, identity.String())
+	}
+	if t.failures > 1 {
+		facts = append(facts, fmt.Sprintf("%d of %d queues failing", t.failures, t.queues))
+	} else if t.queues > 1 && !strings.Contains(err.What, strconv.Quote(t.culprit.Name)) {
+		facts = append(facts, t.culprit.String())
+	}
+	if since := t.trouble.since; !since.IsZero() {
+		facts = append(facts, "for "+t.now.Sub(since).Round(time.Second).String())
+	}
+	if !t.unknown {
+		facts = append(facts, "last value "+new(t.value()).String())
+	}
+	return s.failed(t.metric.Name, err.Reason, err.What, facts, err.Fix)
+}
+
+func (s *Store) unknown(cfg *config.Config, namespace, name string) *Error {
+	if cfg.Concealing != nil {
+		return s.invalid(name, "no such metric has loaded, perhaps because of ", cfg.Concealing)
+	}
+	near := config.Nearest(name, func(yield func(string) bool) {
+		for _, metric := range cfg.Metrics {
+			if metric.ReadableIn(namespace) && !yield(metric.Name) {
+				return
+			}
+		}
+	}, 3)
+	message := fmt.Sprintf("metric %q not found in namespace %q. ", name, namespace)
+	if len(near) > 0 {
+		message += fmt.Sprintf("The nearest names here: %s. ", strings.Join(near, ", "))
+	}
+	return &Error{Kind: NotFound, Message: message + "Check the name, and that its entry in the adapter's ConfigMap lists this namespace."}
+}

@@ -1,0 +1,79 @@
+// Package readings keeps the latest counts in memory, and turns them into a metric's value: a
+// complete, fresh number, or an error that says what to do.
+package readings
+
+import (
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"example.com/queue-metrics-adapter/adapter/config"
+	"example.com/queue-metrics-adapter/providers/fault"
+)
+
+// Store answers reads. It never waits for a broker.
+type Store struct {
+	pod     string
+	current atomic.Pointer[snapshot]
+}
+
+type snapshot struct {
+	config *config.Config
+	boards map[*config.Source]*Board
+}
+
+// Reading is a metric's value.
+type Reading struct {
+	Value resource.Quantity
+	// At is the time of the oldest reading that went into it.
+	At time.Time
+}
+
+// NewStore returns a store that has no configuration yet. Its errors name the pod, if one is given.
+func NewStore(pod string) *Store {
+	return &Store{pod: pod}
+}
+
+// Publish switches to a configuration. Every source that a valid metric uses must have a board.
+func (s *Store) Publish(cfg *config.Config, boards map[*config.Source]*Board) {
+	s.current.Store(&snapshot{config: cfg, boards: boards})
+}
+
+// Read returns what a name means in a namespace, narrowed by the selector. Its error is an *Error.
+func (s *Store) Read(namespace, name string, selector labels.Selector) (Reading, error) {
+	current := s.current.Load()
+	if current == nil {
+		return Reading{}, s.failed(name, fault.NotReadYet, "the adapter hasn't read its configuration yet", nil,
+			"If this lasts, its log names the permission that it lacks.")
+	}
+	metric, problem := current.config.Lookup(namespace, name)
+	if metric == nil {
+		return Reading{}, s.unknown(current.config, namespace, name)
+	}
+	reading, err := s.read(current, metric, problem, selector)
+	if err != nil {
+		return Reading{}, err
+	}
+	return reading, nil
+}
+
+func (s *Store) read(current *snapshot, metric *config.Metric, problem *config.Problem, selector labels.Selector) (Reading, *Error) {
+	if problem != nil {
+		return Reading{}, s.invalid(metric.Name, "", problem)
+	}
+	n, err := narrow(selector, metric.Query.IgnoreCase)
+	var t tally
+	if err == nil {
+		t, err = current.boards[metric.Source].tally(metric, n, time.Now())
+	}
+	if err != nil {
+		return Reading{}, &Error{Kind: BadSelector, Message: fmt.Sprintf("metric %q: %v. Correct the selector in the HPA.", metric.Name, err)}
+	}
+	if t.failures > 0 {
+		return Reading{}, s.unread(&t)
+	}
+	return Reading{Value: t.value(), At: t.oldest}, nil
+}
