@@ -1,0 +1,133 @@
+package rabbitmq
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+
+	"example.com/queue-metrics-adapter/providers"
+	"example.com/queue-metrics-adapter/providers/credentials"
+	"example.com/queue-metrics-adapter/providers/fault"
+	"example.com/queue-metrics-adapter/providers/web"
+)
+
+// Kind is the rabbitMQ kind of source.
+func Kind() providers.Kind {
+	return providers.Kind{Key: "rabbitMQ", New: func() providers.Settings { return &Settings{} }}
+}
+
+// columns keeps the reply small. disable_stats with enable_queue_totals would be cheaper still, but
+// then a quorum queue without a majority vanishes from the list.
+const columns = "?columns=name,type,state,messages_ready,messages_unacknowledged"
+
+type client struct {
+	http *http.Client
+	// listURL holds no credentials.
+	listURL            string
+	username, password string
+	peer, vhost        string
+}
+
+// Connect implements providers.Settings.
+func (s *Settings) Connect(ctx context.Context, lease *credentials.Lease) (providers.Client, error) {
+	address, addressErr := lease.Value(ctx, s.URL)
+	username, usernameErr := lease.Value(ctx, s.Username)
+	password, passwordErr := lease.Secret(ctx, s.Password)
+	ca, caErr := lease.Value(ctx, s.CA)
+	if err := cmp.Or(addressErr, usernameErr, passwordErr, caErr); err != nil {
+		return nil, err
+	}
+	base, invalid := s.parseURL(address)
+	if invalid != nil {
+		return nil, invalid
+	}
+	urlPassword, _ := base.User.Password()
+	c := &client{
+		username: cmp.Or(username, base.User.Username()), password: cmp.Or(password, urlPassword),
+		peer: "RabbitMQ " + base.Host, vhost: cmp.Or(s.Vhost, "/"),
+	}
+	lease.Hide(c.password)
+	lease.Hide(base64.StdEncoding.EncodeToString([]byte(c.username + ":" + c.password)))
+	base.User = nil
+	c.listURL = base.String() + "/api/queues/" + url.PathEscape(c.vhost) + columns
+
+	tlsConfig := &tls.Config{}
+	if !s.CA.IsZero() {
+		tlsConfig.RootCAs = x509.NewCertPool()
+		if !tlsConfig.RootCAs.AppendCertsFromPEM([]byte(ca)) {
+			return nil, fault.New(fault.InvalidConfig, "the ca of %s holds no certificate", c.peer).WithFix("Give the PEM text itself, not a path or base64.")
+		}
+	}
+	c.http = web.NewClient(tlsConfig)
+	return c, nil
+}
+
+func (*client) Budget() providers.Budget { return providers.Budget{} }
+
+func (c *client) Close() { c.http.CloseIdleConnections() }
+
+// list returns every queue of the vhost. It takes them in one reply, since pages of a changing list
+// skip some.
+func (c *client) list(ctx context.Context) ([]queue, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.listURL, nil)
+	if err != nil {
+		return nil, web.Failure(c.peer, err)
+	}
+	if c.username != "" || c.password != "" {
+		request.SetBasicAuth(c.username, c.password)
+	}
+	response, err := c.http.Do(request)
+	if err != nil {
+		failure := web.Failure(c.peer, err)
+		return nil, failure.WithFix("%s The port must be the management API's, usually 15672.", failure.Fix)
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	if err != nil {
+		return nil, web.Failure(c.peer, err)
+	}
+	if response.StatusCode != http.StatusOK {
+		return nil, c.refusal(response, body)
+	}
+	var queues []queue
+	if json.Unmarshal(body, &queues) != nil || queues == nil || slices.ContainsFunc(queues, func(q queue) bool { return q.Name == "" }) {
+		return nil, fault.New(fault.BadReply, "%s sent something other than a list of queues", c.peer).
+			WithFix("Check that url is the management API's, with its path prefix, and that no login page stands before it.")
+	}
+	return queues, nil
+}
+
+func (c *client) refusal(response *http.Response, body []byte) *fault.Error {
+	switch status := response.StatusCode; {
+	case status == http.StatusUnauthorized, status == http.StatusForbidden:
+		var reply struct{ Reason string }
+		_ = json.Unmarshal(body, &reply) // a proxy's refusal has no reason
+		user := fmt.Sprintf("user %q", c.username)
+		if c.username == "" {
+			user = "a request with no user"
+		}
+		return fault.New(fault.Unauthorized, "%s refused %s on vhost %q (%s)", c.peer, user, c.vhost, web.Excerpt(fmt.Sprint("HTTP ", status, " ", reply.Reason))).
+			WithFix("Check the user and password. The user needs the management tag, and permissions on the vhost; '^$' '^$' '^$' will do.")
+	case status == http.StatusNotFound:
+		// Not QueueNotFound, which allowMissing would turn into 0 for a mistyped vhost.
+		return fault.New(fault.InvalidConfig, "%s has no vhost %q, or no management API at that path", c.peer, c.vhost).
+			WithFix("Check vhost, and that the path in url is only the management UI's prefix, not a vhost.")
+	case status == http.StatusTooManyRequests:
+		throttled := fault.New(fault.Throttled, "%s asked for fewer requests", c.peer).WithFix("Raise the metrics' interval, or the limit of the proxy before it.")
+		throttled.RetryAfter = web.RetryAfter(response.Header)
+		return throttled
+	case status >= http.StatusInternalServerError:
+		return fault.New(fault.Unreachable, "%s answered HTTP %d", c.peer, status).WithFix("Check the node's health and log, and any proxy before it.")
+	default:
+		return fault.New(fault.BadReply, "%s answered HTTP %d", c.peer, status).
+			WithFix("Check the scheme, port and path prefix in url. Redirects are not followed.")
+	}
+}

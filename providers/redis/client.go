@@ -1,0 +1,149 @@
+package redis
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/golang-jwt/jwt/v5"
+	"github.com/redis/go-redis/v9/logging"
+
+	"example.com/queue-metrics-adapter/providers"
+	"example.com/queue-metrics-adapter/providers/credentials"
+	"example.com/queue-metrics-adapter/providers/fault"
+)
+
+// Kind is the redis kind of source.
+func Kind() providers.Kind {
+	return providers.Kind{Key: "redis", New: func() providers.Settings { return &Settings{} }}
+}
+
+const entraScope = "https://redis.azure.com/.default"
+
+type client struct {
+	settings *Settings
+	lease    *credentials.Lease
+	// configured is where to connect and as whom, before a Sentinel or Entra has had its say.
+	configured endpoint
+	tls        *tls.Config
+	sentinels  *sentinels
+
+	mu      sync.Mutex
+	current *session
+}
+
+// Connect implements providers.Settings.
+func (s *Settings) Connect(ctx context.Context, lease *credentials.Lease) (providers.Client, error) {
+	// go-redis would write each failed dial, and parts of replies, to standard error.
+	logging.Disable()
+
+	host, hostErr := lease.Value(ctx, s.Host)
+	username, usernameErr := lease.Value(ctx, s.Username)
+	password, passwordErr := lease.Secret(ctx, s.Password)
+	tlsConfig, tlsErr := s.tlsConfig(ctx, lease)
+	if err := cmp.Or(hostErr, usernameErr, passwordErr, tlsErr); err != nil {
+		return nil, err
+	}
+	c := &client{settings: s, lease: lease, tls: tlsConfig, configured: endpoint{username: username, password: password}}
+	if s.Sentinel != nil {
+		var err error
+		if c.sentinels, err = newSentinels(ctx, s.Sentinel, lease, tlsConfig); err != nil {
+			return nil, err
+		}
+		return c, nil
+	}
+	address, err := serverAddress(host, s.Port)
+	if err != nil {
+		return nil, err
+	}
+	c.configured.address, c.configured.knownAs = address, hostOf(address)
+	return c, nil
+}
+
+func (*client) Budget() providers.Budget { return providers.Budget{} }
+
+func (c *client) Read(ctx context.Context, round providers.Round) error {
+	target, err := c.locate(ctx, round)
+	if err != nil {
+		return err
+	}
+	s := c.sessionFor(target)
+	// go-redis heeds a context's deadline, but not its cancellation.
+	defer context.AfterFunc(ctx, s.close)()
+
+	err = s.read(ctx, round)
+	if errors.Is(err, errClosed) {
+		// This round was cancelled, or another gave the session up. What is left unreported comes back.
+		return nil
+	}
+	// A fresh connection resolves the name and logs in again. A cluster's session is kept, since it
+	// knows the other nodes.
+	if err != nil && !c.settings.Cluster {
+		s.close()
+	}
+	return err
+}
+
+// locate finds today's master, and today's token.
+func (c *client) locate(ctx context.Context, round providers.Round) (endpoint, error) {
+	target := c.configured
+	if c.sentinels != nil {
+		var err error
+		target.address, target.knownAs, err = c.sentinels.master(ctx, round)
+		return target, err
+	}
+	if c.settings.Identity.IsZero() {
+		return target, nil
+	}
+	token, err := c.lease.Token(ctx, c.settings.Identity, target.knownAs, entraScope)
+	if err != nil {
+		return target, err
+	}
+	target.password = token.Token
+	if target.username = cmp.Or(target.username, objectID(token.Token)); target.username == "" {
+		return target, fault.New(fault.IdentityRejected, "the token of %s has no object ID, which Redis %s needs as the user", c.settings.Identity, target.address).
+			WithFix("Set username to the identity's object ID.")
+	}
+	return target, nil
+}
+
+// objectID is empty if the token has none. Verifying the token is the server's business.
+func objectID(token string) string {
+	var claims struct {
+		jwt.RegisteredClaims
+		ObjectID string `json:"oid"`
+	}
+	_, _, _ = jwt.NewParser().ParseUnverified(token, &claims)
+	return claims.ObjectID
+}
+
+// sessionFor keeps one session for as long as it works and its endpoint holds. So a refreshed
+// token logs in anew, well before Azure would end the connections of the old one.
+func (c *client) sessionFor(target endpoint) *session {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.current != nil && c.current.endpoint == target && !c.current.closed() {
+		return c.current
+	}
+	if c.current != nil {
+		c.current.close()
+	}
+	server := peer{name: "Redis " + target.address, user: target.user(), loginFix: passwordFix, cluster: c.settings.Cluster}
+	if identity := c.settings.Identity; !identity.IsZero() {
+		server.user, server.loginFix = fmt.Sprintf("%s as %s", identity, server.user), identityFix
+	}
+	c.current = newSession(target, server, c.tls, c.settings.Database)
+	return c.current
+}
+
+func (c *client) Close() {
+	if c.current != nil {
+		c.current.close()
+	}
+	if c.sentinels != nil {
+		c.sentinels.close()
+	}
+}

@@ -1,0 +1,94 @@
+package redis
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"io"
+	"net"
+	"strings"
+
+	goredis "github.com/redis/go-redis/v9"
+
+	"example.com/queue-metrics-adapter/providers/fault"
+	"example.com/queue-metrics-adapter/providers/web"
+)
+
+const (
+	passwordFix = "Check username and password, and that the user is enabled."
+	identityFix = "Turn on Entra authentication for the cache, and assign the identity a data access policy."
+	sentinelFix = "Check sentinel.username and sentinel.password, which are not the master's."
+)
+
+// peer is a server and its user, as messages name them.
+type peer struct {
+	name, user, loginFix string
+	cluster              bool
+}
+
+// failure classifies a command's error.
+func (p peer) failure(err error) *fault.Error {
+	if isBroken(err) {
+		return p.broken(err)
+	}
+	reply, _ := errors.AsType[goredis.Error](err)
+	// Redis quotes the start of a command's arguments, and AUTH's are secret.
+	text, _, _ := strings.Cut(reply.Error(), ", with args")
+	text = web.Excerpt(text)
+	code, _, _ := strings.Cut(text, " ")
+	switch {
+	case code == "NOAUTH", code == "WRONGPASS", code == "DENIED", strings.Contains(text, "password"):
+		return fault.New(fault.Unauthorized, "%s refused %s (%s)", p.name, p.user, text).WithFix("%s", p.loginFix)
+	case code == "NOPERM":
+		return fault.New(fault.Unauthorized, "%s refused a command to %s (%s)", p.name, p.user, text).
+			WithFix("Allow it with ACL SETUSER; docs/redis.md lists the rules.")
+	case code == "MOVED", code == "ASK":
+		if p.cluster {
+			return fault.New(fault.Unreachable, "%s keeps redirecting the read (%s)", p.name, text).WithFix("Check the cluster with redis-cli --cluster check.")
+		}
+		return p.clusterNode()
+	case strings.Contains(text, "cluster support disabled"):
+		return fault.New(fault.InvalidConfig, "%s is not a Redis Cluster", p.name).WithFix("Remove cluster: true.")
+	case strings.Contains(text, "DB index"), strings.Contains(text, "SELECT"):
+		return fault.New(fault.InvalidConfig, "%s has no such database (%s)", p.name, text).WithFix("Check database.")
+	case code == "LOADING", code == "BUSY", code == "MASTERDOWN", code == "CLUSTERDOWN", code == "TRYAGAIN", goredis.IsMaxClientsError(err):
+		return fault.New(fault.Unreachable, "%s can't serve reads now (%s)", p.name, text).WithFix("If this lasts, look at the server's log.")
+	}
+	return fault.New(fault.BadReply, "%s answered with an error (%s)", p.name, text).
+		WithFix("Check that the server allows the commands that docs/redis.md lists.")
+}
+
+func (p peer) clusterNode() *fault.Error {
+	return fault.New(fault.InvalidConfig, "%s is a node of a Redis Cluster", p.name).WithFix("Add cluster: true to the source.")
+}
+
+// broken classifies an error that is not the server's own reply.
+func (p peer) broken(err error) *fault.Error {
+	if classified, ok := errors.AsType[*fault.Error](err); ok {
+		return classified
+	}
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return web.Failure(p.name, err).WithFix("Check the host name, and give the server's CA under ca.")
+	}
+	_, network := errors.AsType[net.Error](err)
+	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
+	if network || notTLS || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, context.Canceled) {
+		failure := web.Failure(p.name, err)
+		if opErr, ok := errors.AsType[*net.OpError](err); ok && p.cluster && opErr.Addr != nil {
+			failure.What += " at node " + opErr.Addr.String()
+		}
+		return failure.WithFix("Check the address, any firewall or network policy on the way, and that tls, cert and key are as the server expects.")
+	}
+	// go-redis quotes what it can't parse, which may be our own password, echoed.
+	return fault.New(fault.BadReply, "%s sent a reply that isn't Redis's", p.name).WithFix("Check the host, the port and tls.")
+}
+
+// isBroken tells a failure to get a reply from an error that is the reply.
+func isBroken(err error) bool {
+	_, isReply := errors.AsType[goredis.Error](err)
+	return err != nil && !isReply
+}
+
+func hasCode(err error, code string) bool {
+	return err != nil && !isBroken(err) && strings.HasPrefix(err.Error(), code)
+}

@@ -1,0 +1,67 @@
+package redis
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"net"
+
+	"example.com/queue-metrics-adapter/providers/credentials"
+	"example.com/queue-metrics-adapter/providers/fault"
+)
+
+// tlsConfig is nil without tls.
+func (s *Settings) tlsConfig(ctx context.Context, lease *credentials.Lease) (*tls.Config, error) {
+	if !s.TLS {
+		return nil, nil
+	}
+	ca, caErr := lease.Value(ctx, s.CA)
+	cert, certErr := lease.Value(ctx, s.Cert)
+	key, keyErr := lease.Secret(ctx, s.Key)
+	if err := cmp.Or(caErr, certErr, keyErr); err != nil {
+		return nil, err
+	}
+	config := &tls.Config{}
+	if !s.CA.IsZero() {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM([]byte(ca)) {
+			return nil, fault.New(fault.InvalidConfig, "the Redis ca holds no certificate").WithFix("Give the PEM text itself, not a path or base64.")
+		}
+	}
+	if s.Cert.IsZero() {
+		return config, nil
+	}
+	pair, err := tls.X509KeyPair([]byte(cert), []byte(key))
+	if err != nil {
+		return nil, fault.New(fault.InvalidConfig, "the Redis cert and key are not a PEM certificate and its private key").
+			WithFix("Give both as PEM text, the key without a passphrase.")
+	}
+	// Certificates would be withheld unless the server names their issuer.
+	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &pair, nil }
+	return config, nil
+}
+
+// dial connects to an address that the configuration gave as knownAs, or that the server known so
+// announced. The certificate may be for either: Azure's cluster nodes announce IP addresses, and
+// hold the cache's name.
+func dial(ctx context.Context, address, knownAs string, config *tls.Config) (net.Conn, error) {
+	if config == nil {
+		return new(net.Dialer).DialContext(ctx, "tcp", address)
+	}
+	dialAs := func(name string) (net.Conn, error) {
+		dialer := tls.Dialer{Config: config.Clone()}
+		dialer.Config.ServerName = name
+		return dialer.DialContext(ctx, "tcp", address)
+	}
+	likely, other := hostOf(address), knownAs
+	if isIP(likely) {
+		likely, other = other, likely
+	}
+	conn, err := dialAs(likely)
+	if _, mismatch := errors.AsType[x509.HostnameError](err); mismatch && other != likely {
+		return dialAs(other)
+	}
+	return conn, err
+}
