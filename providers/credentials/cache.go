@@ -23,7 +23,7 @@ const (
 // cache keeps entries fresh in the background while leases hold them, with one fetch at a time
 // for each.
 type cache struct {
-	ctx     context.Context //nolint:containedctx // fetches outlive the callers that start them
+	ctx     context.Context
 	cancel  context.CancelFunc
 	fetches sync.WaitGroup
 

@@ -86,7 +86,7 @@ func readFile(path string) (_ string, err error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return "", errors.New("not a regular file")
 	}
-	file, err := os.Open(path) //nolint:gosec // the loader allows paths only where the operator does
+	file, err := os.Open(path)
 	if err != nil {
 		return "", err
 	}

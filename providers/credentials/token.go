@@ -16,7 +16,7 @@ import (
 const (
 	tenantVariable    = "AZURE_TENANT_ID"
 	clientVariable    = "AZURE_CLIENT_ID"
-	tokenFileVariable = "AZURE_FEDERATED_TOKEN_FILE" //nolint:gosec // a variable's name
+	tokenFileVariable = "AZURE_FEDERATED_TOKEN_FILE"
 	authorityVariable = "AZURE_AUTHORITY_HOST"
 )
 
