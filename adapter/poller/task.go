@@ -92,5 +92,8 @@ func (t *task) reschedule(err *fault.Error, began time.Time, g grid) {
 
 // postpone takes a task that its round left out.
 func (t *task) postpone() {
-	t.awaited, t.lane, t.due = false, failingLane, time.Now().Add(firstBackoff/5)
+	t.awaited, t.due = false, time.Now().Add(firstBackoff/5)
+	if t.lane != missingLane {
+		t.lane = failingLane
+	}
 }
