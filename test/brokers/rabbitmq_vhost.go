@@ -3,15 +3,18 @@ package brokers
 import (
 	"net/http"
 	"net/url"
+	"sync"
 	"testing"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 )
 
-// Vhost sends and receives over AMQP in one vhost. It is for one goroutine.
+// Vhost sends and receives over AMQP in one vhost.
 type Vhost struct {
-	Name       string
-	node       *RabbitMQ
+	Name string
+	node *RabbitMQ
+
+	mu         sync.Mutex
 	connection *amqp.Connection
 	channel    *amqp.Channel
 }
@@ -40,6 +43,8 @@ func (v *Vhost) Permit(t testing.TB, user, expression string) {
 // Declare makes a durable queue of type classic, quorum or stream.
 func (v *Vhost) Declare(t testing.TB, queue, queueType string) {
 	t.Helper()
+	v.mu.Lock()
+	defer v.mu.Unlock()
 	_, err := v.open(t).QueueDeclare(queue, true, false, false, false, amqp.Table{amqp.QueueTypeArg: queueType})
 	must(t, err)
 }
@@ -47,6 +52,8 @@ func (v *Vhost) Declare(t testing.TB, queue, queueType string) {
 // Delete removes a queue.
 func (v *Vhost) Delete(t testing.TB, queue string) {
 	t.Helper()
+	v.mu.Lock()
+	defer v.mu.Unlock()
 	_, err := v.open(t).QueueDelete(queue, false, false, false)
 	must(t, err)
 }
@@ -54,6 +61,8 @@ func (v *Vhost) Delete(t testing.TB, queue string) {
 // Send publishes n persistent messages, and waits until the node has confirmed them.
 func (v *Vhost) Send(t testing.TB, queue string, n int) {
 	t.Helper()
+	v.mu.Lock()
+	defer v.mu.Unlock()
 	confirmations := make([]*amqp.DeferredConfirmation, n)
 	for i := range confirmations {
 		var err error
@@ -81,6 +90,8 @@ func (v *Vhost) Drain(t testing.TB, queue string, n int) {
 
 func (v *Vhost) receive(t testing.TB, queue string, n int, acknowledge bool) {
 	t.Helper()
+	v.mu.Lock()
+	defer v.mu.Unlock()
 	for i := range n {
 		_, ok, err := v.open(t).Get(queue, acknowledge)
 		if !ok {

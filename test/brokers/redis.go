@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/redis/go-redis/v9"
@@ -75,6 +76,14 @@ func startRedis(t testing.TB, options RedisOptions, args ...string) *Redis {
 	}
 	r.Start(t)
 	return r
+}
+
+// Freeze suspends the server until the test ends. It still accepts connections, and answers none.
+func (r *Redis) Freeze(t testing.TB) {
+	t.Helper()
+	child := r.child
+	must(t, child.Signal(syscall.SIGSTOP))
+	t.Cleanup(func() { _ = child.Signal(syscall.SIGCONT) })
 }
 
 // Do runs a command that must succeed.

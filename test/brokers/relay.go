@@ -13,8 +13,8 @@ type Relay struct {
 	// Address is where clients connect.
 	Address string
 
-	hanging                   atomic.Bool
-	connections, turns, drops atomic.Int64
+	hanging                         atomic.Bool
+	connections, open, turns, drops atomic.Int64
 }
 
 // StartRelay relays TCP connections to the address.
@@ -50,10 +50,15 @@ func (r *Relay) Swallowed() int64 { return r.drops.Load() }
 // Connections counts the connections accepted.
 func (r *Relay) Connections() int64 { return r.connections.Load() }
 
+// Open counts the connections that have yet to close.
+func (r *Relay) Open() int64 { return r.open.Load() }
+
 // Turns counts the times that a client spoke first, or after the server. For HTTP that is its requests.
 func (r *Relay) Turns() int64 { return r.turns.Load() }
 
 func (r *Relay) relay(ctx context.Context, client net.Conn, address string) {
+	r.open.Add(1)
+	defer r.open.Add(-1)
 	defer client.Close()
 	server, err := net.Dial("tcp", address)
 	if err != nil {

@@ -4,7 +4,6 @@ package brokers
 
 import (
 	"context"
-	"syscall"
 	"testing"
 	"time"
 
@@ -12,7 +11,7 @@ import (
 )
 
 // patience bounds every wait. It is generous, since a busy machine starts RabbitMQ slowly.
-const patience = 3 * time.Minute
+const patience = 2 * time.Minute
 
 // server is a child that can be stopped, and started again on the same port and data.
 type server struct {
@@ -36,14 +35,6 @@ func (s *server) Stop() { s.child.StopWithin(patience) }
 
 // Kill ends the server as a crash would.
 func (s *server) Kill() { s.child.Kill() }
-
-// Freeze suspends the server until the test ends. It still accepts connections, and answers none.
-func (r *Redis) Freeze(t testing.TB) {
-	t.Helper()
-	child := r.child
-	must(t, child.Signal(syscall.SIGSTOP))
-	t.Cleanup(func() { _ = child.Signal(syscall.SIGCONT) })
-}
 
 // Eventually waits until check returns nil, and fails the test with its last error otherwise.
 func Eventually(t testing.TB, check func() error) {

@@ -1,0 +1,93 @@
+package redis_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"example.com/queue-metrics-adapter/providers"
+	"example.com/queue-metrics-adapter/providers/fault"
+	"example.com/queue-metrics-adapter/test/brokers"
+)
+
+func ofGroup(stream string, count ...string) providers.Selection {
+	return providers.Selection{Queue: stream, Group: "workers", Count: count}
+}
+
+func TestAGroupsBacklogIsLagPlusPending(t *testing.T) {
+	t.Parallel()
+	server := brokers.StartRedis(t, brokers.RedisOptions{})
+	server.Add(t, "clicks", 10)
+	server.Do(t, "XGROUP", "CREATE", "clicks", "workers", "0")
+	server.Consume(t, "clicks", "workers", 3)
+	server.Deliver(t, "clicks", "workers", 2)
+	a := start(t, host(server), "name: length, queue: clicks", "name: backlog, queue: clicks, group: workers",
+		"name: lag, queue: clicks, group: workers, count: lag", "name: pending, queue: clicks, group: workers, count: pending",
+		"name: typo, queue: clicks, group: Workers")
+	a.Value(t, "length", 10)
+	a.Value(t, "backlog", 7)
+	a.Value(t, "lag", 5)
+	a.Value(t, "pending", 2)
+	a.Failure(t, "typo", fault.QueueNotFound, `no group "Workers"`, server.Address)
+}
+
+func TestANullLagIsCountedUpToTheBound(t *testing.T) {
+	t.Parallel()
+	server := brokers.StartRedis(t, brokers.RedisOptions{})
+	server.Do(t, "XGROUP", "CREATE", "clicks", "workers", "0", "MKSTREAM")
+	server.Add(t, "clicks", 10_004)
+	server.Deliver(t, "clicks", "workers", 3)
+	server.Do(t, "XDEL", "clicks", server.Client.XRevRangeN(t.Context(), "clicks", "+", "-", 1).Val()[0].ID)
+	if lag := server.Client.XInfoGroups(t.Context(), "clicks").Val()[0].Lag; lag != -1 {
+		t.Fatalf("Redis knows the lag, %d, so this tests nothing", lag)
+	}
+	client := connect(t, server.Address)
+	if n, err := read(t, client, ofGroup("clicks", "lag")); n != 10_000 {
+		t.Errorf("at the bound: got %d, %v", n, err)
+	}
+
+	server.Add(t, "clicks", 1)
+	if n, err := read(t, client, ofGroup("clicks")); err == nil || err.Reason != fault.BadReply || !strings.Contains(err.What, "over 10000") {
+		t.Errorf("past the bound: got %d, %v", n, err)
+	}
+	if n, err := read(t, client, ofGroup("clicks", "pending")); n != 3 {
+		t.Errorf("pending past the bound: got %d, %v", n, err)
+	}
+}
+
+// The truth is what a consumer would still be given.
+func TestLagIsRightAfterAnyMixOfDeletesAndTrims(t *testing.T) {
+	t.Parallel()
+	server := brokers.StartRedis(t, brokers.RedisOptions{})
+	client := connect(t, server.Address)
+	for seed := range uint64(60) {
+		random, stream, added := rand.New(rand.NewPCG(seed, 0)), fmt.Sprint("stream", seed), 0
+		server.Do(t, "XGROUP", "CREATE", stream, "workers", "$", "MKSTREAM")
+		var history [][]any
+		for range 40 {
+			command := []any{"XADD", stream, fmt.Sprint(added+1, "-0"), "job", 1}
+			switch someID := fmt.Sprint(random.IntN(added+1), "-0"); random.IntN(12) {
+			case 0, 1:
+				command = []any{"XDEL", stream, someID}
+			case 2:
+				command = []any{"XTRIM", stream, "MAXLEN", random.IntN(6)}
+			case 3:
+				command = []any{"XGROUP", "SETID", stream, "workers", someID}
+			case 4, 5:
+				command = []any{"XREADGROUP", "GROUP", "workers", "w", "COUNT", 1 + random.IntN(2), "STREAMS", stream, ">"}
+			default:
+				added++
+			}
+			history = append(history, command)
+			server.Client.Do(t.Context(), command...) // XREADGROUP may find nothing
+
+			last := server.Client.XInfoGroups(t.Context(), stream).Val()[0].LastDeliveredID
+			want := len(server.Client.XRange(t.Context(), stream, "("+last, "+").Val())
+			if got, err := read(t, client, ofGroup(stream, "lag")); err != nil || got != int64(want) {
+				t.Errorf("got %d, %v, want %d, after %v", got, err, want, history)
+				break
+			}
+		}
+	}
+}

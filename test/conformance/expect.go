@@ -1,0 +1,81 @@
+package conformance
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"example.com/queue-metrics-adapter/adapter/readings"
+	"example.com/queue-metrics-adapter/providers/fault"
+	"example.com/queue-metrics-adapter/test/brokers"
+)
+
+// read reads a metric as an HPA would. The name may end in a selector: "tenants?queue=a".
+func (a *Adapter) read(metric string) (readings.Reading, error) {
+	name, query, _ := strings.Cut(metric, "?")
+	selector, err := labels.Parse(query)
+	if err != nil {
+		return readings.Reading{}, err
+	}
+	reading, err := a.Store.Read("shop", name, selector)
+	if err != nil {
+		fmt.Fprintln(a, err)
+	}
+	return reading, err
+}
+
+// Value waits until the metric has the value, from a read that began after this call.
+func (a *Adapter) Value(t *testing.T, metric string, want int) {
+	t.Helper()
+	asked := time.Now()
+	brokers.Eventually(t, func() error {
+		reading, err := a.read(metric)
+		if err == nil && (reading.Value.CmpInt64(int64(want)) != 0 || reading.At.Before(asked)) {
+			return fmt.Errorf("%s is %s as of %s, want %d", metric, &reading.Value, reading.At, want)
+		}
+		return err
+	})
+}
+
+// Failure waits until the metric fails for the reason, with a message that holds each of the texts.
+func (a *Adapter) Failure(t *testing.T, metric string, reason fault.Reason, texts ...string) {
+	t.Helper()
+	brokers.Eventually(t, func() error {
+		reading, err := a.read(metric)
+		failure, failed := errors.AsType[*readings.Error](err)
+		if !failed {
+			return errors.Join(err, fmt.Errorf("%s is %s, want %s", metric, &reading.Value, reason))
+		}
+		if failure.Reason != reason {
+			return fmt.Errorf("want %s, got: %w", reason, err)
+		}
+		for _, text := range texts {
+			if !strings.Contains(failure.Message, text) {
+				return fmt.Errorf("want %q in: %w", text, err)
+			}
+		}
+		t.Log(err)
+		return nil
+	})
+}
+
+// Only fails the test if, from now until its end, the metric has any value but the given ones.
+// It may fail meanwhile.
+func (a *Adapter) Only(t *testing.T, metric string, values ...int) {
+	var watching sync.WaitGroup
+	t.Cleanup(watching.Wait)
+	watching.Go(func() {
+		for ; t.Context().Err() == nil; time.Sleep(50 * time.Millisecond) {
+			if reading, err := a.read(metric); err == nil && !slices.Contains(values, int(reading.Value.Value())) {
+				t.Errorf("%s had the wrong value %s; right are %v", metric, &reading.Value, values)
+				return
+			}
+		}
+	})
+}
