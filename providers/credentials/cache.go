@@ -11,18 +11,14 @@ import (
 	"example.com/queue-metrics-adapter/providers/fault"
 )
 
-const (
-	// fetchTimeout is below the deadline of a broker request, so that a caller hears why a token
-	// is late rather than just that the request was.
-	fetchTimeout = 8 * time.Second
-	// linger keeps what no lease holds. A source that reconnects then finds its last values, and
-	// one that keeps failing to connect finds its last failure.
-	linger = 2 * time.Minute
-)
+// linger keeps what no lease holds. A source that reconnects then finds its last values, and one
+// that keeps failing to connect finds its last failure.
+const linger = 2 * time.Minute
 
 // cache keeps entries fresh in the background while leases hold them, with one fetch at a time
 // for each.
 type cache struct {
+	// ctx is that of the fetches, which outlive the callers that start them.
 	ctx     context.Context
 	cancel  context.CancelFunc
 	fetches sync.WaitGroup
@@ -153,12 +149,7 @@ func (c *cache) schedule(e *entry) {
 }
 
 func (c *cache) refresh(e *entry) {
-	ctx, cancel := context.WithTimeout(klog.NewContext(c.ctx, e.log), fetchTimeout)
-	defer cancel()
-	fetched, err := func() (_ item, err error) {
-		defer fault.Recover(ctx, &err)
-		return e.fetch(ctx, e.needs)
-	}()
+	fetched, err := e.attempt(c.ctx)
 
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -49,7 +49,8 @@ func (s *Store) workloadToken(ctx context.Context, ref IdentityRef, scope string
 
 // readTokenFile runs at each fetch, because the kubelet replaces the file.
 func readTokenFile(ref IdentityRef, path string) (string, error) {
-	const fix = "Set the chart's azure.tenantId and azure.clientId, which mount a service account token, or give the source another credential."
+	const fix = "Project a service account token with audience api://AzureADTokenExchange and name its path in " + tokenFileVariable +
+		", as the chart does, or use another credential."
 	setting := "tokenFile"
 	if path == "" {
 		setting, path = tokenFileVariable, os.Getenv(tokenFileVariable)
@@ -115,7 +116,7 @@ func (s *Store) entraToken(ctx context.Context, l login, scope string) (azcore.A
 	case x.refused():
 		var hidden secrets
 		hidden.add(l.proof, time.Time{})
-		return azcore.AccessToken{}, l.rejection(x.status, parseRefusal([]byte(hidden.scrub(string(x.body)))))
+		return azcore.AccessToken{}, l.rejection(x.status, hidden.scrub(refusalText(x.body)))
 	default:
 		return azcore.AccessToken{}, x.breakdown("Entra ID " + authority.Host + ", asked for a token of " + l.ref.String() + ",")
 	}

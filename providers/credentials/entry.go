@@ -10,6 +10,9 @@ import (
 )
 
 const (
+	// fetchTimeout is below the deadline of a broker request, so that a caller hears why a token
+	// is late rather than just that the request was.
+	fetchTimeout = 8 * time.Second
 	// valueLifetime is how often a value is read again.
 	valueLifetime = 5 * time.Minute
 	// minLifetime stops a run of requests where an endpoint repeats a token that is nearly spent.
@@ -68,6 +71,27 @@ type entry struct {
 	// doubted is the time of the last fetch that a refusal asked for, and quiet the end of a
 	// Retry-After.
 	doubted, quiet time.Time
+	// panicked is set if the last fetch did. Only fetches touch it.
+	panicked bool
+}
+
+// attempt runs one fetch. Of a run of panics, only the first logs its stack.
+func (e *entry) attempt(ctx context.Context) (_ item, err error) {
+	ctx, cancel := context.WithTimeout(klog.NewContext(ctx, e.log), fetchTimeout)
+	defer cancel()
+	stackLog := e.log
+	if e.panicked {
+		stackLog = klog.Logger{}
+	}
+	var recovered error
+	defer func() {
+		if e.panicked = recovered != nil; e.panicked {
+			err = fault.New(fault.BadReply, "a reply made the Azure SDK panic while fetching the %s", e.title).
+				WithFix("Check that no proxy answers in Azure's place. The stack is in the adapter's log.")
+		}
+	}()
+	defer fault.Recover(klog.NewContext(ctx, stackLog), &recovered)
+	return e.fetch(ctx, e.needs)
 }
 
 func (e *entry) usable() bool {

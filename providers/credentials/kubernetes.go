@@ -52,10 +52,10 @@ func (s *Store) readSecret(ctx context.Context, ref SecretKeyRef) (string, error
 }
 
 // grantCommand gives the adapter get on one Secret. No part of the role's name can hold a colon,
-// so two releases, or two Secrets, never share one.
+// so two releases, or two Secrets, never share one. The binding is made even if the role exists.
 func (s *Store) grantCommand(ref SecretKeyRef) string {
 	account := s.options.Namespace + ":" + s.options.ServiceAccount
-	role := account + ":secret:" + ref.Name
+	role := "queue-metrics-adapter:" + account + ":secret:" + ref.Name
 	return fmt.Sprintf("kubectl -n %[1]s create role %[2]s --verb=get --resource=secrets --resource-name=%[3]s"+
-		" && kubectl -n %[1]s create rolebinding %[2]s --role=%[2]s --serviceaccount=%[4]s", ref.Namespace, role, ref.Name, account)
+		"; kubectl -n %[1]s create rolebinding %[2]s --role=%[2]s --serviceaccount=%[4]s", ref.Namespace, role, ref.Name, account)
 }

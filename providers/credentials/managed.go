@@ -44,9 +44,9 @@ func (s *Store) managedToken(ctx context.Context, ref IdentityRef, scope string)
 		}
 		return azcore.AccessToken{}, failure
 	}
-	detail := parseRefusal(x.body).detail()
+	detail := web.Excerpt(refusalText(x.body))
 	fix := nodeAssignFix
-	if options.ID == nil && x.status == http.StatusBadRequest && strings.Contains(detail, "ultiple") {
+	if options.ID == nil && x.status == http.StatusBadRequest && strings.Contains(detail, "Multiple user assigned identities") {
 		fix = "The node has several identities: name one with clientId."
 	}
 	return azcore.AccessToken{}, fault.New(fault.IdentityRejected, "%s refused %s with %s", nodeEndpoint, ref, answer(x.status, detail)).WithFix("%s", fix)

@@ -15,25 +15,19 @@ import (
 
 var aadstsCode = regexp.MustCompile(`AADSTS\d+`)
 
-// refusal is the body of an error from Entra ID or a managed identity endpoint.
-type refusal struct {
-	Description string `json:"error_description"`
-	Message     string `json:"message"`
-}
-
-func parseRefusal(body []byte) refusal {
-	var r refusal
-	if json.Unmarshal(body, &r) != nil {
-		// AAD Pod Identity answers in plain text.
-		r.Message = string(body)
+// refusalText reads the body of an error from Entra ID or a managed identity endpoint. It leaves
+// out the trace IDs and times, which differ at each attempt.
+func refusalText(body []byte) string {
+	var refusal struct {
+		Description string `json:"error_description"`
+		Message     string `json:"message"`
 	}
-	return r
-}
-
-// detail leaves out the trace IDs and times, which differ at each attempt.
-func (r refusal) detail() string {
-	text, _, _ := strings.Cut(cmp.Or(r.Description, r.Message), "Trace ID:")
-	return web.Excerpt(text)
+	if json.Unmarshal(body, &refusal) != nil {
+		// AAD Pod Identity answers in plain text.
+		refusal.Message = string(body)
+	}
+	text, _, _ := strings.Cut(cmp.Or(refusal.Description, refusal.Message), "Trace ID:")
+	return text
 }
 
 func answer(status int, detail string) string {
@@ -44,8 +38,8 @@ func answer(status int, detail string) string {
 }
 
 // rejection explains why Entra ID refused a login.
-func (l login) rejection(status int, r refusal) *fault.Error {
-	code := aadstsCode.FindString(r.Description)
+func (l login) rejection(status int, text string) *fault.Error {
+	code := aadstsCode.FindString(text)
 	because := func(cause string) *fault.Error {
 		return fault.New(fault.IdentityRejected, "Entra ID refused %s with %s: %s", l.ref, code, cause)
 	}
@@ -69,7 +63,7 @@ func (l login) rejection(status int, r refusal) *fault.Error {
 	case "AADSTS90002":
 		return because("there is no tenant " + l.tenant).WithFix("Check tenantId and, in a sovereign cloud, authorityHost.")
 	}
-	return fault.New(fault.IdentityRejected, "Entra ID refused %s with %s", l.ref, answer(status, r.detail())).
+	return fault.New(fault.IdentityRejected, "Entra ID refused %s with %s", l.ref, answer(status, web.Excerpt(text))).
 		WithFix("Look for the attempt in the tenant's sign-in log, and check any proxy on the way.")
 }
 

@@ -64,7 +64,7 @@ func (v vaultSecret) read(ctx context.Context, needs *Lease, x *exchange) (strin
 		if x.status == http.StatusUnauthorized {
 			needs.Refused(ctx)
 		}
-		return "", v.rejection(x.status, needs.Scrub(string(x.body)))
+		return "", v.rejection(x.status, x.body, needs)
 	default:
 		failure := *x.breakdown(fmt.Sprintf("Key Vault %s, asked for secret %q,", v.vault.Host, v.name))
 		failure.Reason = fault.SecretUnavailable
@@ -72,7 +72,7 @@ func (v vaultSecret) read(ctx context.Context, needs *Lease, x *exchange) (strin
 	}
 }
 
-func (v vaultSecret) rejection(status int, body string) *fault.Error {
+func (v vaultSecret) rejection(status int, body []byte, needs *Lease) *fault.Error {
 	var reply struct {
 		Error struct {
 			Message string `json:"message"`
@@ -81,7 +81,7 @@ func (v vaultSecret) rejection(status int, body string) *fault.Error {
 			} `json:"innererror"`
 		} `json:"error"`
 	}
-	_ = json.Unmarshal([]byte(body), &reply) // the status alone will do
+	_ = json.Unmarshal(body, &reply) // the status alone will do
 	if status == http.StatusNotFound {
 		return fault.New(fault.SecretUnavailable, "Key Vault %s has no secret %q", v.vault.Host, v.name).WithFix("Create it, or correct the name.")
 	}
@@ -95,5 +95,5 @@ func (v vaultSecret) rejection(status int, body string) *fault.Error {
 		fix = "Let the cluster through the vault's firewall, or use its private endpoint."
 	}
 	return fault.New(fault.SecretUnavailable, "Key Vault %s refused secret %q to %s with %s",
-		v.vault.Host, v.name, v.identity, answer(status, web.Excerpt(reply.Error.Message))).WithFix("%s", fix)
+		v.vault.Host, v.name, v.identity, answer(status, web.Excerpt(needs.Scrub(reply.Error.Message)))).WithFix("%s", fix)
 }
