@@ -95,6 +95,8 @@ func TestABadChallengeIsAnErrorAndGetsNoToken(t *testing.T) {
 		w.vault.SetChallenge(`Bearer authorization="https://login.microsoftonline.com/t", resource="https://management.azure.com"`)
 		wantFault(t, w.valueError(vaultRef(vaultHost, "a")), fault.SecretUnavailable, "challenge")
 
+		w.lease.Release()
+		w.lease = w.store.Lease()
 		w.vault.SetChallenge(`Bearer authorization="https://login.microsoftonline.com", resource="https://vault.azure.net"`)
 		wantFault(t, w.valueError(vaultRef(vaultHost, "b")), fault.BadReply, "panic", vaultHost)
 		pass(time.Hour)
