@@ -69,6 +69,7 @@ spec:
             - --config-map={{ include "adapter.configMap" . }}
             - --apis={{ include "adapter.apis" . }}
             - --secure-port={{ int .Values.securePort }}
+            - --service-port={{ int .Values.securePort }}
             - --health-port={{ int .Values.healthPort }}
             {{- if $tlsFiles }}
             - --tls-dir=/var/run/secrets/queue-metrics-adapter/tls

@@ -24,6 +24,6 @@
 
 {{- $apiServices := dict "external" (list "v1beta1.external.metrics.k8s.io") "custom" (list "v1beta2.custom.metrics.k8s.io" "v1beta1.custom.metrics.k8s.io") }}
 {{- range include "adapter.apis" . | splitList "," }}
-{{- $rule = dict "apiGroups" (list "apiregistration.k8s.io") "resources" (list "apiservices") "resourceNames" (get $apiServices .) "verbs" (list "get" "create" "patch") }}
+{{- $rule = dict "apiGroups" (list "apiregistration.k8s.io") "resources" (list "apiservices") "resourceNames" (get $apiServices .) "verbs" (list "get" "create" "patch" "delete") }}
 {{- include "adapter.grant" (dict "root" $ "purpose" . "rules" (list $rule)) }}
 {{- end }}

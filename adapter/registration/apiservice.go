@@ -1,0 +1,124 @@
+package registration
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
+
+	"example.com/queue-metrics-adapter/rbac"
+)
+
+const apiServices = "/apis/apiregistration.k8s.io/v1/apiservices"
+
+// APIService is the object of apiregistration.k8s.io/v1, for which client-go has no type.
+type APIService struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              Spec   `json:"spec"`
+	Status            Status `json:"status,omitzero"`
+}
+
+// Spec says where the API server sends a group's requests.
+type Spec struct {
+	// Service is nil where the API server serves the group itself.
+	Service               *Service `json:"service"`
+	Group                 string   `json:"group"`
+	Version               string   `json:"version"`
+	InsecureSkipTLSVerify bool     `json:"insecureSkipTLSVerify"`
+	CABundle              []byte   `json:"caBundle"`
+	GroupPriorityMinimum  int      `json:"groupPriorityMinimum"`
+	VersionPriority       int      `json:"versionPriority"`
+}
+
+// Service is the backend of an APIService.
+type Service struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	Port      int    `json:"port"`
+}
+
+// Status holds the condition Available.
+type Status struct {
+	Conditions []metav1.Condition `json:"conditions"`
+}
+
+// Client reads and writes APIServices for one install.
+type Client struct {
+	client       kubernetes.Interface
+	fieldManager string
+}
+
+// NewClient returns a Client. Each install is a field manager of its own: two that shared one
+// would overwrite each other without a conflict.
+func NewClient(client kubernetes.Interface, install rbac.Install) Client {
+	sum := sha256.Sum256([]byte(install.Namespace + "/" + install.Name))
+	return Client{client: client, fieldManager: fmt.Sprintf("%s-%x", rbac.Product, sum[:6])}
+}
+
+// Get returns nil if there is no such APIService.
+func (c Client) Get(ctx context.Context, name string) (*APIService, error) {
+	result := c.client.Discovery().RESTClient().Get().AbsPath(apiServices, name).SetHeader("Accept", "application/json").Do(ctx)
+	if err := result.Error(); apierrors.IsNotFound(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	body, _ := result.Raw()
+	var found APIService
+	if err := json.Unmarshal(body, &found); err != nil {
+		return nil, err
+	}
+	return &found, nil
+}
+
+// Apply creates the APIService, and conflicts if someone else just did. Given a resourceVersion,
+// it overwrites that version and no other.
+func (c Client) Apply(ctx context.Context, wanted APIService) error {
+	wanted.TypeMeta = metav1.TypeMeta{APIVersion: "apiregistration.k8s.io/v1", Kind: "APIService"}
+	body, err := json.Marshal(wanted)
+	if err != nil {
+		return err
+	}
+	request := c.client.Discovery().RESTClient().Patch(types.ApplyPatchType).AbsPath(apiServices, wanted.Name).Param("fieldManager", c.fieldManager)
+	if wanted.ResourceVersion != "" {
+		request.Param("force", "true")
+	}
+	return request.Body(body).Do(ctx).Error()
+}
+
+// Disown takes the owner's reference off that version of the APIService, and changes nothing else.
+func (c Client) Disown(ctx context.Context, found APIService, owner string) error {
+	var patch struct {
+		Metadata struct {
+			ResourceVersion string                  `json:"resourceVersion"`
+			OwnerReferences []metav1.OwnerReference `json:"ownerReferences"`
+		} `json:"metadata"`
+	}
+	patch.Metadata.ResourceVersion = found.ResourceVersion
+	patch.Metadata.OwnerReferences = slices.DeleteFunc(slices.Clone(found.OwnerReferences), func(ref metav1.OwnerReference) bool { return ref.Name == owner })
+	body, err := json.Marshal(patch)
+	if err != nil {
+		return err
+	}
+	return c.client.Discovery().RESTClient().Patch(types.MergePatchType).AbsPath(apiServices, found.Name).Body(body).Do(ctx).Error()
+}
+
+// Owner returns a reference to the named ClusterRole.
+func (c Client) Owner(ctx context.Context, name string) (metav1.OwnerReference, error) {
+	role, err := c.client.RbacV1().ClusterRoles().Get(ctx, name, metav1.GetOptions{})
+	if err != nil {
+		return metav1.OwnerReference{}, err
+	}
+	if role.DeletionTimestamp != nil {
+		return metav1.OwnerReference{}, fmt.Errorf("its owner, the ClusterRole %s, is being deleted", name)
+	}
+	return metav1.OwnerReference{APIVersion: rbacv1.SchemeGroupVersion.String(), Kind: "ClusterRole", Name: name, UID: role.UID}, nil
+}

@@ -1,0 +1,144 @@
+package reload
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/tools/record"
+	"k8s.io/klog/v2"
+
+	"example.com/queue-metrics-adapter/adapter/config"
+	"example.com/queue-metrics-adapter/adapter/trouble"
+)
+
+// maxEvents bounds the Events for one version. client-go drops an object's Events after a burst of 25.
+const maxEvents = 3
+
+// FollowConfigMap applies the named ConfigMap, and then its edits until ctx ends.
+func (r *Reloader) FollowConfigMap(ctx context.Context, client kubernetes.Interface, events record.EventRecorder, namespace, name string) {
+	// A rule with resourceNames permits list and watch only with this selector.
+	byName := fields.OneTermEqualSelector("metadata.name", name).String()
+	configMaps := client.CoreV1().ConfigMaps(namespace)
+	informer := cache.NewSharedInformer(cache.ToListWatcherWithWatchListSemantics(&cache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			options.FieldSelector = byName
+			return configMaps.List(ctx, options)
+		},
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			options.FieldSelector = byName
+			return configMaps.Watch(ctx, options)
+		},
+	}, client), &corev1.ConfigMap{}, 0)
+
+	// Edits that come faster than they load are taken together.
+	edited := make(chan struct{}, 1)
+	wake := func(any) {
+		select {
+		case edited <- struct{}{}:
+		default:
+		}
+	}
+	// Both calls fail only on an informer that has been started.
+	_, _ = informer.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: wake, UpdateFunc: func(_, now any) { wake(now) }, DeleteFunc: wake})
+	log := trouble.Log{Job: "Watching the ConfigMap"}
+	_ = informer.SetWatchErrorHandlerWithContext(func(ctx context.Context, _ *cache.Reflector, err error) { log.Note(ctx, err) })
+
+	var running sync.WaitGroup
+	defer running.Wait()
+	running.Go(func() { informer.RunWithContext(ctx) })
+	if !cache.WaitForCacheSync(ctx.Done(), informer.HasSynced) {
+		return
+	}
+
+	follower := configMapFollower{Reloader: r, events: events, ref: corev1.ObjectReference{APIVersion: "v1", Kind: "ConfigMap", Namespace: namespace, Name: name}}
+	for {
+		if stored, ok, _ := informer.GetStore().GetByKey(namespace + "/" + name); ok {
+			follower.present(stored.(*corev1.ConfigMap))
+		} else {
+			follower.missing()
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-edited:
+		}
+	}
+}
+
+type configMapFollower struct {
+	*Reloader
+	events record.EventRecorder
+	ref    corev1.ObjectReference
+	// ignored lists the keys that were last reported as not being files.
+	ignored []string
+}
+
+func (f *configMapFollower) missing() {
+	if f.lost.Swap(true) {
+		return
+	}
+	if f.Current() == nil {
+		f.load(nil)
+		f.alarm("ConfigMapMissing", "doesn't exist, so there are no metrics. Create it")
+		return
+	}
+	f.alarm("ConfigMapDeleted", "was deleted. Its last version stays in use, but a pod that restarts will have no metrics. Create it again")
+}
+
+func (f *configMapFollower) present(configMap *corev1.ConfigMap) {
+	f.ref.UID = configMap.UID
+	wasLost := f.lost.Swap(false)
+	files, ignored := filesOf(configMap)
+	if len(ignored) > 0 && !slices.Equal(ignored, f.ignored) {
+		f.alarm("KeyIgnored", fmt.Sprintf("has keys that are ignored: %s. A configuration file's name ends in .yaml or .yml", strings.Join(ignored, ", ")))
+	}
+	f.ignored = ignored
+
+	hadErrors := f.Current() != nil && f.Current().Errors() > 0
+	news := f.load(files)
+	news = slices.DeleteFunc(news, func(problem config.Problem) bool { return problem.Warning })
+	for n, problem := range news[:min(len(news), maxEvents)] {
+		message := problem.String()
+		if n == maxEvents-1 && len(news) > maxEvents {
+			message += fmt.Sprintf(" The adapter's log has %d more.", len(news)-maxEvents)
+		}
+		f.events.Event(new(f.ref), corev1.EventTypeWarning, "InvalidConfig", message)
+	}
+	if (hadErrors || wasLost) && f.Current().Errors() == 0 {
+		f.events.Event(new(f.ref), corev1.EventTypeNormal, "ConfigLoaded", "The configuration loaded with no errors.")
+	}
+}
+
+func (f *configMapFollower) alarm(reason, what string) {
+	message := fmt.Sprintf("The ConfigMap %s/%s %s.", f.ref.Namespace, f.ref.Name, what)
+	klog.Error(message)
+	f.events.Event(new(f.ref), corev1.EventTypeWarning, reason, message)
+}
+
+// filesOf also looks in binaryData, where kubectl puts a file that isn't UTF-8.
+func filesOf(configMap *corev1.ConfigMap) (files []config.File, ignored []string) {
+	contents := map[string][]byte{}
+	maps.Copy(contents, configMap.BinaryData)
+	for key, text := range configMap.Data {
+		contents[key] = []byte(text)
+	}
+	for _, key := range slices.Sorted(maps.Keys(contents)) {
+		if config.IsFileName(key) {
+			files = append(files, config.File{Name: key, Data: contents[key]})
+		} else {
+			ignored = append(ignored, key)
+		}
+	}
+	return files, ignored
+}

@@ -1,0 +1,38 @@
+package reload
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"example.com/queue-metrics-adapter/adapter/config"
+	"example.com/queue-metrics-adapter/adapter/trouble"
+)
+
+const fileInterval = 250 * time.Millisecond
+
+// FollowFile applies a file that was just read from disk, and then its edits until ctx ends.
+// Reading it again by name works however an editor saves it.
+func (r *Reloader) FollowFile(ctx context.Context, last config.File) {
+	r.load([]config.File{last})
+	log := trouble.Log{Job: "Configuration"}
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(fileInterval):
+		}
+		file, err := config.ReadFile(last.Name)
+		r.lost.Store(err != nil)
+		if err != nil {
+			log.Note(ctx, fmt.Errorf("%w. The last version stays in use", err))
+			continue
+		}
+		log.Note(ctx, nil)
+		// Only what reads the same twice is applied: a file caught half written may well be valid.
+		if sameFile(file, last) {
+			r.load([]config.File{file})
+		}
+		last = file
+	}
+}

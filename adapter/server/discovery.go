@@ -1,0 +1,58 @@
+package server
+
+import (
+	"maps"
+	"slices"
+
+	apidiscoveryv2 "k8s.io/api/apidiscovery/v2"
+	"k8s.io/apiserver/pkg/endpoints"
+	"k8s.io/apiserver/pkg/endpoints/openapi"
+	genericserver "k8s.io/apiserver/pkg/server"
+	"k8s.io/kube-openapi/pkg/common"
+	"sigs.k8s.io/custom-metrics-apiserver/pkg/apiserver"
+	"sigs.k8s.io/custom-metrics-apiserver/pkg/generated/openapi/custommetrics"
+	"sigs.k8s.io/custom-metrics-apiserver/pkg/generated/openapi/externalmetrics"
+	"sigs.k8s.io/custom-metrics-apiserver/pkg/provider"
+
+	"example.com/queue-metrics-adapter/adapter/apis"
+	"example.com/queue-metrics-adapter/rbac"
+)
+
+// describeAPIs turns on OpenAPI v2 and v3.
+func describeAPIs(config *genericserver.Config, served apis.List) {
+	definitions := func(ref common.ReferenceCallback) map[string]common.OpenAPIDefinition {
+		all := externalmetrics.GetOpenAPIDefinitions(ref)
+		// These bring all of core/v1 with them, which stays in memory.
+		if slices.Contains(served, apis.Custom) {
+			maps.Copy(all, custommetrics.GetOpenAPIDefinitions(ref))
+		}
+		return all
+	}
+	namer := openapi.NewDefinitionNamer(apiserver.Scheme)
+	config.OpenAPIConfig = genericserver.DefaultOpenAPIConfig(definitions, namer)
+	config.OpenAPIV3Config = genericserver.DefaultOpenAPIV3Config(definitions, namer)
+	config.OpenAPIConfig.Info.Title, config.OpenAPIV3Config.Info.Title = rbac.Product, rbac.Product
+	// The API server takes only the groups' paths, and this one would need a third set of definitions.
+	config.OpenAPIConfig.IgnorePrefixes, config.OpenAPIV3Config.IgnorePrefixes = []string{"/version"}, []string{"/version"}
+}
+
+// listAPIs fills aggregated discovery. The framework leaves it empty, and that is the form which
+// the API server asks for first.
+func listAPIs(server *genericserver.GenericAPIServer, served apis.List) error {
+	for _, api := range served {
+		lister := provider.NewExternalMetricResourceLister(metrics{})
+		if api == apis.Custom {
+			lister = provider.NewCustomMetricResourceLister(metrics{})
+		}
+		resources, err := endpoints.ConvertGroupVersionIntoToDiscovery(lister.ListAPIResources())
+		if err != nil {
+			return err
+		}
+		for _, version := range api.Versions() {
+			server.AggregatedDiscoveryGroupManager.AddGroupVersion(api.Group(), apidiscoveryv2.APIVersionDiscovery{
+				Version: version, Resources: resources, Freshness: apidiscoveryv2.DiscoveryFreshnessCurrent,
+			})
+		}
+	}
+	return nil
+}

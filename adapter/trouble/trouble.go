@@ -1,0 +1,47 @@
+// Package trouble logs the outcome of a repeated job once for each change, not for each attempt.
+package trouble
+
+import (
+	"context"
+	"errors"
+	"net"
+
+	"k8s.io/klog/v2"
+)
+
+// Log remembers how a job last went. It is not safe for concurrent use.
+type Log struct {
+	// Job begins each line.
+	Job  string
+	last string
+}
+
+// Note logs err if it differs from the last one, or the recovery if it is nil. It reports
+// whether it logged a failure. Work that was cut short by a shutdown is no news.
+func (l *Log) Note(ctx context.Context, err error) bool {
+	if errors.Is(ctx.Err(), context.Canceled) {
+		return false
+	}
+	state := stateOf(err)
+	if state == l.last {
+		return false
+	}
+	l.last = state
+	if err == nil {
+		klog.InfofDepth(1, "%s: recovered", l.Job)
+		return false
+	}
+	klog.ErrorfDepth(1, "%s: %v", l.Job, err)
+	return true
+}
+
+func stateOf(err error) string {
+	if err == nil {
+		return ""
+	}
+	// The text of a network error holds a port number that changes with each attempt.
+	if _, ok := errors.AsType[*net.OpError](err); ok {
+		return "unreachable"
+	}
+	return err.Error()
+}

@@ -1,0 +1,20 @@
+// Command queue-metrics-adapter lets a HorizontalPodAutoscaler scale on queue depth.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"k8s.io/klog/v2"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// The first signal asks for a clean stop; a second one ends the process.
+	context.AfterFunc(ctx, stop)
+	code := execute(ctx, newRootCommand())
+	klog.Flush()
+	os.Exit(code)
+}

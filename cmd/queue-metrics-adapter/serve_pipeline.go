@@ -1,0 +1,108 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"example.com/queue-metrics-adapter/adapter/config"
+	"example.com/queue-metrics-adapter/adapter/health"
+	"example.com/queue-metrics-adapter/adapter/poller"
+	"example.com/queue-metrics-adapter/adapter/readings"
+	"example.com/queue-metrics-adapter/adapter/reload"
+	"example.com/queue-metrics-adapter/adapter/server"
+	"example.com/queue-metrics-adapter/providers/catalog"
+	"example.com/queue-metrics-adapter/providers/credentials"
+	"example.com/queue-metrics-adapter/rbac"
+)
+
+// pipeline is the way from configuration to readings, which is the same in a cluster and standalone.
+type pipeline struct {
+	reloader    *reload.Reloader
+	credentials *credentials.Store
+	poller      *poller.Poller
+	readings    *readings.Store
+	readiness   health.Readiness
+}
+
+// newPipeline wires the stages. client is nil where there is no cluster.
+func newPipeline(options serveOptions, client kubernetes.Interface) *pipeline {
+	access := credentials.Options{
+		Namespace:      options.install.Namespace,
+		CASecret:       options.install.CASecret(),
+		ServiceAccount: options.install.ServiceAccount,
+		TrustedHosts:   options.trustedHosts,
+	}
+	if client != nil {
+		access.GetSecret = func(ctx context.Context, namespace, name string) (map[string][]byte, error) {
+			secret, err := client.CoreV1().Secrets(namespace).Get(ctx, name, metav1.GetOptions{})
+			if err != nil {
+				return nil, err
+			}
+			return secret.Data, nil
+		}
+	}
+
+	p := &pipeline{credentials: credentials.NewStore(access), readings: readings.NewStore(os.Getenv("POD_NAME"))}
+	p.poller = poller.New(p.readings, p.credentials, poller.Options{})
+	loader := config.NewLoader(config.Options{Kinds: catalog.Kinds(), AllowLocalValues: options.allowLocalValues})
+	p.reloader = reload.New(loader, p.poller.Apply)
+	return p
+}
+
+// poll reads the brokers until ctx ends.
+func (p *pipeline) poll(ctx context.Context) {
+	defer p.credentials.Close()
+	p.poller.Run(ctx)
+}
+
+// awaitReady reports false if ctx ends before the adapter turns ready.
+func (p *pipeline) awaitReady(ctx context.Context) bool {
+	return p.readiness.Await(ctx, func() bool { return p.reloader.Current() != nil && p.poller.Settled() })
+}
+
+func (p *pipeline) serverOptions(options serveOptions) server.Options {
+	return server.Options{APIs: options.install.APIs, Readings: p.readings, Ready: &p.readiness}
+}
+
+// connect returns the cluster's client, and completes the install with its namespace. It takes
+// no cluster from KUBECONFIG or the home folder: serve registers itself in the one that it is given.
+func (o *serveOptions) connect() (kubernetes.Interface, error) {
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(&clientcmd.ClientConfigLoadingRules{ExplicitPath: o.kubeconfig}, &clientcmd.ConfigOverrides{})
+	load := loader.ClientConfig
+	if o.kubeconfig == "" {
+		load = rest.InClusterConfig
+	}
+	cluster, err := load()
+	if errors.Is(err, rest.ErrNotInCluster) {
+		return nil, wrongCall("this is not a pod: give --kubeconfig, or --standalone --config FILE")
+	} else if err != nil {
+		return nil, fmt.Errorf("connecting to the cluster: %w", err)
+	}
+
+	if o.install.Namespace == "" {
+		o.install.Namespace = os.Getenv("POD_NAMESPACE")
+	}
+	if o.install.Namespace == "" {
+		if o.install.Namespace, _, err = loader.Namespace(); err != nil {
+			return nil, fmt.Errorf("finding the namespace: %w", err)
+		}
+	}
+	if err := completeInstall(&o.install); err != nil {
+		return nil, err
+	}
+
+	cluster.UserAgent = rbac.Product + "/" + buildInfo().Version
+	cluster.ContentType = runtime.ContentTypeProtobuf
+	cluster.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
+	// The default of 5 a second would queue callers' access reviews behind a start's Secret reads.
+	cluster.QPS, cluster.Burst = 200, 400
+	return kubernetes.NewForConfig(cluster)
+}

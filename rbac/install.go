@@ -1,0 +1,142 @@
+// Package rbac is the typed source of the adapter's permissions: for the rbac command, the
+// permission check and doctor. A test holds the chart equal to it.
+package rbac
+
+import (
+	"slices"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"example.com/queue-metrics-adapter/adapter/apis"
+)
+
+// The label that marks the objects of any install, and its value.
+const (
+	NameLabel = "app.kubernetes.io/name"
+	Product   = "queue-metrics-adapter"
+)
+
+// Install is one installation of the adapter, as far as its permissions depend on it.
+type Install struct {
+	Namespace string
+	// Name is that of the Service and the Deployment.
+	Name           string
+	ServiceAccount string
+	ConfigMap      string
+	APIs           apis.List
+	// SelfManagedTLS is set when the adapter keeps a CA in CASecret.
+	SelfManagedTLS bool
+	// Secrets are those of Namespace that the configuration names.
+	Secrets []string
+}
+
+// Purpose says what a grant is for. It ends the names of the grant's objects.
+type Purpose string
+
+// The purposes, besides one for each API, which is spelled like the API.
+const (
+	AuthReader    Purpose = "auth-reader"
+	AuthDelegator Purpose = "auth-delegator"
+	Config        Purpose = "config"
+	Events        Purpose = "events"
+	CA            Purpose = "ca"
+	Secrets       Purpose = "secrets"
+)
+
+// CASecret names the Secret that holds the self-managed CA.
+func (i Install) CASecret() string {
+	return i.Name + "-ca"
+}
+
+// Owner names the ClusterRole that grants an API's APIServices, and owns them.
+func (i Install) Owner(api apis.API) string {
+	return i.objectName(Purpose(api))
+}
+
+// objectName is unique in the cluster, since neither a namespace nor a Service's name holds a colon.
+func (i Install) objectName(purpose Purpose) string {
+	return Product + ":" + i.Namespace + ":" + i.Name + ":" + string(purpose)
+}
+
+// Grants lists all that the install needs.
+func (i Install) Grants() []Grant {
+	grants := []Grant{
+		{
+			Purpose: AuthReader, Without: "it can't tell who is calling, and serves nothing",
+			Namespace: metav1.NamespaceSystem, BuiltIn: "extension-apiserver-authentication-reader",
+			Rules: []rbacv1.PolicyRule{rule("", "configmaps", []string{"extension-apiserver-authentication"}, "get", "list", "watch")},
+		},
+		{
+			Purpose: AuthDelegator, Without: "it can't check callers' rights, and serves nothing",
+			BuiltIn: "system:auth-delegator",
+			Rules: []rbacv1.PolicyRule{
+				rule("authentication.k8s.io", "tokenreviews", nil, "create"),
+				rule("authorization.k8s.io", "subjectaccessreviews", nil, "create"),
+			},
+		},
+		{
+			Purpose: Config, Without: "it can't follow its configuration", Namespace: i.Namespace,
+			Rules: []rbacv1.PolicyRule{rule("", "configmaps", []string{i.ConfigMap}, "get", "list", "watch")},
+		},
+		{
+			Purpose: Events, Without: "it raises no Events", Namespace: i.Namespace,
+			Rules: []rbacv1.PolicyRule{rule("", "events", nil, "create", "patch")},
+		},
+	}
+	if i.SelfManagedTLS {
+		grants = append(grants, Grant{
+			Purpose: CA, Without: "it can't reach its CA, and a new pod serves nothing", Namespace: i.Namespace,
+			Rules: []rbacv1.PolicyRule{rule("", "secrets", []string{i.CASecret()}, "get", "update")},
+		})
+	}
+	// A rule with no names would grant every Secret.
+	if len(i.Secrets) > 0 {
+		grants = append(grants, secretsGrant(i.Namespace, i.Secrets))
+	}
+	for _, api := range i.APIs {
+		grants = append(grants, i.registration(api))
+	}
+	for n := range grants {
+		grants[n].Name, grants[n].Subject = i.objectName(grants[n].Purpose), i.subject()
+	}
+	return grants
+}
+
+// SecretGrant is what a team applies to let the adapter read one of its Secrets. Each Secret has
+// objects of its own, so that granting a second one doesn't take back the first.
+func (i Install) SecretGrant(namespace, name string) Grant {
+	grant := secretsGrant(namespace, []string{name})
+	grant.Name, grant.Subject = i.objectName("secret")+":"+name, i.subject()
+	return grant
+}
+
+func secretsGrant(namespace string, names []string) Grant {
+	return Grant{
+		Purpose: Secrets, Without: "the metrics that need these Secrets fail", Namespace: namespace,
+		Rules: []rbacv1.PolicyRule{rule("", "secrets", slices.Compact(slices.Sorted(slices.Values(names))), "get")},
+	}
+}
+
+func (i Install) registration(api apis.API) Grant {
+	var names []string
+	for _, version := range api.Versions() {
+		names = append(names, api.APIService(version))
+	}
+	return Grant{
+		Purpose: Purpose(api), Without: "it can't register " + api.Group() + " or keep it in repair",
+		Rules: []rbacv1.PolicyRule{
+			// Nothing is deleted, but some clusters ask for that right of whoever changes an owner reference.
+			rule("apiregistration.k8s.io", "apiservices", names, "get", "create", "patch", "delete"),
+			rule(rbacv1.GroupName, "clusterroles", []string{i.Owner(api)}, "get"),
+		},
+	}
+}
+
+func (i Install) subject() rbacv1.Subject {
+	return rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: i.Namespace, Name: i.ServiceAccount}
+}
+
+func rule(group, resource string, names []string, verbs ...string) rbacv1.PolicyRule {
+	return rbacv1.PolicyRule{APIGroups: []string{group}, Resources: []string{resource}, ResourceNames: names, Verbs: verbs}
+}
