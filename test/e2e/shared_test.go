@@ -35,15 +35,15 @@ func shared(t *testing.T) *sharedInstall {
 	s := suite.shared
 	s.once.Do(func() { s.err = s.start(t.Context()) })
 	if s.release != nil {
-		watch(t, s.release)
+		s.release.Watch(t)
+		staysReady(t, s.release)
 	}
 	must(t, s.err)
 	return s
 }
 
-// watch fails the test, at its end, if a pod of the release has restarted or turned unready.
-func watch(t *testing.T, release *controlplane.Release) {
-	release.Watch(t)
+// staysReady fails the test, at its end, if a pod of the release has turned unready.
+func staysReady(t *testing.T, release *controlplane.Release) {
 	t.Cleanup(func() {
 		for _, pod := range release.AllPods() {
 			if pod.TimesUnready() > 0 {
@@ -57,7 +57,7 @@ func (s *sharedInstall) start(ctx context.Context) (err error) {
 	if s.cluster, err = controlplane.Start(ctx); err != nil {
 		return err
 	}
-	if s.release, err = s.cluster.NewRelease(controlplane.ReleaseOptions{Name: "shared", Namespace: sharedNamespace}); err != nil {
+	if s.release, err = s.cluster.NewRelease(controlplane.ReleaseOptions{Name: "shared", Namespace: sharedNamespace, Env: suite.azureEnv}); err != nil {
 		return err
 	}
 	if err := s.release.Install(ctx, sharedValues); err != nil {

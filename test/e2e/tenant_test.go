@@ -4,12 +4,14 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"example.com/queue-metrics-adapter/test/azuresim"
 	"example.com/queue-metrics-adapter/test/controlplane"
 	"example.com/queue-metrics-adapter/test/process"
 )
@@ -68,13 +70,27 @@ func (n *tenant) secret(name, value string) string {
 	return fmt.Sprintf("{secretKeyRef: {namespace: %s, name: %s, key: value}}", n.namespace, name)
 }
 
+// serviceBus configures metrics, each a YAML map, on a Service Bus of the tenant's own, read every second.
+func (n *tenant) serviceBus(bus *azuresim.Namespace, metrics ...string) {
+	n.t.Helper()
+	n.configure("%s", busConfig(n.namespace, n.secret("bus", bus.ConnectionString()), metrics...))
+}
+
+// busConfig is a configuration of metrics for one namespace, on the Service Bus with that connection string.
+func busConfig(namespace, connection string, metrics ...string) string {
+	return fmt.Sprintf(`
+defaults: {source: bus, namespaces: [%s], interval: 1s}
+sources:
+  bus: {serviceBus: {connectionString: %s}}
+metrics:
+  - %s
+`, namespace, connection, strings.Join(metrics, "\n  - "))
+}
+
 // autoscale makes a workload, named after the metric, with an HPA on that metric.
 func (n *tenant) autoscale(metric string, perReplica int64) *controlplane.Workload {
 	n.t.Helper()
-	workload, err := n.cluster.CreateWorkload(n.t.Context(), n.namespace, metric)
-	must(n.t, err)
-	must(n.t, workload.Autoscale(n.t.Context(), controlplane.External(metric, perReplica)))
-	return workload
+	return autoscale(n.t, n.cluster, n.namespace, metric, controlplane.External(metric, perReplica))
 }
 
 func (n *tenant) read(metric string) (float64, error) {
