@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -24,6 +25,7 @@ type Server struct {
 	tunnels       *tunnels
 	servers       []*http.Server
 	serving       sync.WaitGroup
+	connections   atomic.Int64
 }
 
 // Listen starts a server, and writes its CA's certificate into dir. Close it after use.
@@ -54,6 +56,14 @@ func (s *Sim) Listen(dir string) (*Server, error) {
 
 func (s *Server) serve(listener net.Listener, handler http.Handler) {
 	server := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0)}
+	server.ConnState = func(_ net.Conn, state http.ConnState) {
+		switch state {
+		case http.StateNew:
+			s.connections.Add(1)
+		case http.StateClosed, http.StateHijacked:
+			s.connections.Add(-1)
+		}
+	}
 	s.servers = append(s.servers, server)
 	s.serving.Go(func() { _ = server.Serve(listener) })
 }
@@ -64,6 +74,11 @@ func (s *Server) Close() {
 		_ = server.Close()
 	}
 	s.serving.Wait()
+}
+
+// Connections counts those that are open.
+func (s *Server) Connections() int {
+	return int(s.connections.Load())
 }
 
 // Env is the environment that sends all of a process's Azure traffic here, managed identity

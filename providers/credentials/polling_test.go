@@ -1,0 +1,181 @@
+package credentials_test
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"runtime"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"example.com/queue-metrics-adapter/adapter/config"
+	"example.com/queue-metrics-adapter/adapter/poller"
+	"example.com/queue-metrics-adapter/adapter/readings"
+	"example.com/queue-metrics-adapter/providers"
+	"example.com/queue-metrics-adapter/providers/credentials"
+	"example.com/queue-metrics-adapter/providers/servicebus"
+	"example.com/queue-metrics-adapter/test/azuresim"
+)
+
+// fleet is the real poller, reading metrics from Service Bus namespaces of five queues each, all
+// with the pod's identity.
+type fleet struct {
+	*world
+	buses    []*azuresim.Namespace
+	metrics  int
+	readings *readings.Store
+	// unclosed counts the replies that would each be holding a connection.
+	unclosed atomic.Int64
+}
+
+const queuesPerBus = 5
+
+func startFleet(w *world, buses, metrics int, interval time.Duration) *fleet {
+	f := &fleet{world: w, metrics: metrics, readings: readings.NewStore("")}
+	var text strings.Builder
+	fmt.Fprintf(&text, "defaults: {namespaces: [shop], interval: %s}\nsources:\n", interval)
+	for i := range buses {
+		bus := w.sim.Namespace(fmt.Sprintf("bus%d.servicebus.windows.net", i))
+		bus.Grant(client)
+		f.buses = append(f.buses, bus)
+		fmt.Fprintf(&text, "  bus%d: {serviceBus: {host: %s}}\n", i, bus.Host())
+	}
+	text.WriteString("metrics:\n")
+	for i := range metrics {
+		fmt.Fprintf(&text, "  - {name: m%d, source: bus%d, queue: q%d}\n", i, i%buses, i/buses%queuesPerBus)
+	}
+	f.setDepth(1)
+	loaded := config.NewLoader(config.Options{Kinds: []providers.Kind{servicebus.KindOver(f)}}).
+		Load([]config.File{{Name: "config.yaml", Data: []byte(text.String())}})
+	if len(loaded.Problems) > 0 {
+		w.t.Fatal(loaded.Problems)
+	}
+
+	store := credentials.NewStore(credentials.Options{Transport: f})
+	p := poller.New(f.readings, store, poller.Options{})
+	p.Apply(loaded)
+	ctx, stop := context.WithCancel(w.ctx)
+	var running sync.WaitGroup
+	running.Go(func() { p.Run(ctx) })
+	w.t.Cleanup(func() {
+		stop()
+		running.Wait()
+		store.Close()
+	})
+	pass(5 * time.Second)
+	return f
+}
+
+func (f *fleet) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := f.sim.RoundTrip(request)
+	if err == nil {
+		f.unclosed.Add(1)
+		response.Body = countedBody{response.Body, sync.OnceFunc(func() { f.unclosed.Add(-1) })}
+	}
+	return response, err
+}
+
+type countedBody struct {
+	io.Reader
+	closed func()
+}
+
+func (b countedBody) Close() error {
+	b.closed()
+	return nil
+}
+
+func (f *fleet) setDepth(depth int64) {
+	for _, bus := range f.buses {
+		for i := range queuesPerBus {
+			bus.SetQueue(fmt.Sprint("q", i), azuresim.Counts{Active: depth})
+		}
+	}
+}
+
+func (f *fleet) wantDepth(depth int64) {
+	f.t.Helper()
+	for i := range f.metrics {
+		reading, err := f.readings.Read("shop", fmt.Sprint("m", i), labels.Everything())
+		if err != nil || reading.Value.Value() != depth {
+			f.t.Fatalf("at %s, m%d = %v, %v; want %d", time.Now().Format(time.DateTime), i, reading.Value.String(), err, depth)
+		}
+	}
+}
+
+func TestNoReadFailsWhileEntraIsDownFromMinute40To65(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		f := startFleet(w, 1, 5, 5*time.Second)
+		for minute := range int64(120) {
+			switch minute {
+			case 40:
+				w.entra.SetFault(azuresim.Fault{Status: http.StatusServiceUnavailable})
+			case 65:
+				w.entra.SetFault(azuresim.Fault{})
+			}
+			f.setDepth(minute)
+			pass(time.Minute)
+			f.wantDepth(minute)
+		}
+		if log := w.logged(); strings.Count(log, "\n") != 2 || !strings.Contains(log, "HTTP 503") {
+			t.Errorf("want a line for the outage and one for its end:\n%s", log)
+		}
+	})
+}
+
+func TestAnHourWithoutATokenLogsAHandfulOfLinesAndHeals(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.entra.SetFault(azuresim.Fault{Gone: true})
+		f := startFleet(w, 1, 1000, 5*time.Second)
+		pass(time.Hour)
+		w.entra.SetFault(azuresim.Fault{})
+		pass(time.Minute)
+		f.wantDepth(1)
+		if log := w.logged(); strings.Count(log, "\n") > 5 {
+			t.Errorf("log:\n%s", log)
+		}
+	})
+}
+
+func TestAWeekOfAThousandMetricsTakesTwoTokensAnHourAndGrowsNothing(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		f := startFleet(w, 10, 1000, 30*time.Minute)
+		var firstHeap uint64
+		var firstGoroutines int
+		for day := range int64(7) {
+			w.entra.ResetRequests()
+			f.setDepth(day)
+			for range 24 {
+				pass(time.Hour)
+				f.wantDepth(day)
+			}
+			for _, bus := range f.buses {
+				bus.ResetRequests()
+			}
+			heap, goroutines := liveHeap(), runtime.NumGoroutine()
+			if day == 0 {
+				firstHeap, firstGoroutines = heap, goroutines
+			}
+			tokens, unclosed := w.entra.Count(azuresim.Token), f.unclosed.Load()
+			t.Logf("day %d: %d token requests, %d goroutines, %d open replies, %d KiB live", day+1, tokens, goroutines, unclosed, heap>>10)
+			if tokens != 48 || unclosed != 0 || goroutines > firstGoroutines+10 || heap > firstHeap+256<<10 {
+				t.Fatal("want 48 token requests a day, and the rest as on the first")
+			}
+		}
+	})
+}
+
+func liveHeap() uint64 {
+	// The second collection empties the pools.
+	runtime.GC()
+	runtime.GC()
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return stats.HeapAlloc
+}
