@@ -28,6 +28,8 @@ type Release struct {
 	Name, Namespace string
 	// Repository is the image's name, which is the release's alone.
 	Repository string
+	// Binary is what its pods run.
+	Binary string
 
 	cluster *Cluster
 	chart   string
@@ -47,6 +49,7 @@ func (c *Cluster) NewRelease(options ReleaseOptions) (*Release, error) {
 	r := &Release{
 		Name: options.Name, Namespace: options.Namespace,
 		Repository: "registry.test/" + options.Namespace + "/" + options.Name,
+		Binary:     options.Binary,
 		cluster:    c,
 		chart:      cmp.Or(options.Chart, filepath.Join(root, "manifests", "chart")),
 	}

@@ -13,7 +13,6 @@ import (
 
 	"example.com/queue-metrics-adapter/test/azuresim"
 	"example.com/queue-metrics-adapter/test/controlplane"
-	"example.com/queue-metrics-adapter/test/process"
 )
 
 // tenant is a team on the shared install: a namespace, and a file of the same name in the ConfigMap.
@@ -59,7 +58,7 @@ func (n *tenant) secret(name, value string) string {
 	ctx := n.t.Context()
 	deployment, err := n.release.Deployment(ctx)
 	must(n.t, err)
-	grant, err := n.cluster.Run(ctx, process.Adapter(n.t), "rbac", "--namespace", sharedNamespace, "--name", deployment.Name, "--secret", n.namespace+"/"+name)
+	grant, err := n.cluster.Run(ctx, n.release.Binary, "rbac", "--namespace", sharedNamespace, "--name", deployment.Name, "--secret", n.namespace+"/"+name)
 	must(n.t, err)
 	must(n.t, n.cluster.Apply(ctx, grant))
 	_, err = n.cluster.Client.CoreV1().Secrets(n.namespace).Create(ctx, &corev1.Secret{
