@@ -16,6 +16,9 @@ type account struct {
 	sas       url.Values
 }
 
+// String names the account in messages and budgets.
+func (a account) String() string { return strings.ToLower(a.endpoint.Host) + a.endpoint.Path }
+
 // developmentStorage is what UseDevelopmentStorage=true stands for. The key is Azurite's public one.
 const developmentStorage = "QueueEndpoint=http://127.0.0.1:10001/devstoreaccount1;AccountName=devstoreaccount1;" +
 	"AccountKey=Eby8vdM02xNOcqFlqUwJPLlmEtlCDXJ1OUzFT50uSRZ6IFsuFq2UVErCz4I6tq/K1SZFPTOtr/KBHBeksoGMGw=="
@@ -38,7 +41,8 @@ func parseConnectionString(text string) (account, *fault.Error) {
 			WithFix("Copy it again from the storage account's Access keys or Shared access signature page.")
 	}
 	fields := map[string]string{}
-	for part := range strings.SplitSeq(text, ";") {
+	// `az … --query` without `-o tsv` prints it in quotes.
+	for part := range strings.SplitSeq(strings.Trim(strings.TrimSpace(text), `"'`), ";") {
 		key, value, ok := strings.Cut(part, "=")
 		key = strings.ToLower(strings.TrimSpace(key))
 		if !ok && key == "" {

@@ -40,11 +40,7 @@ func (s *Settings) Connect(ctx context.Context, lease *credentials.Lease) (provi
 	if err != nil {
 		return nil, err
 	}
-	name := a.endpoint.Host + a.endpoint.Path
-	c := &client{http: web.NewClient(nil), peer: "Storage Queue " + name, budget: providers.Budget{Host: name, PerSecond: defaultRate}}
-	if s.MaxRequestsPerSecond != nil {
-		c.budget.PerSecond = *s.MaxRequestsPerSecond
-	}
+	c := &client{http: web.NewClient(s.tls), peer: "Storage Queue " + a.String(), budget: providers.Budget{Host: a.String(), PerSecond: s.rate()}}
 	options := &azqueue.ClientOptions{ClientOptions: policy.ClientOptions{
 		Transport: c.http, Retry: policy.RetryOptions{MaxRetries: -1}, PerCallPolicies: []policy.Policy{step(pinVersion)},
 	}}

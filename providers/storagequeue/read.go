@@ -18,14 +18,7 @@ const maxPages = 100
 // Read reads the queues that are wanted by name, then lists the account for the patterns and reads
 // what they add. A list carries no counts, so each queue costs a request.
 func (c *client) Read(ctx context.Context, round providers.Round) error {
-	var named, patterns []providers.Target
-	for _, target := range round.Wanted() {
-		if target.Pattern == "" {
-			named = append(named, target)
-		} else {
-			patterns = append(patterns, target)
-		}
-	}
+	named, patterns := splitTargets(round.Wanted())
 	var mu sync.Mutex
 	results := map[string]providers.Result{}
 	keep := func(result providers.Result) {
@@ -76,6 +69,17 @@ func (c *client) Read(ctx context.Context, round providers.Round) error {
 		}
 	}
 	return nil
+}
+
+func splitTargets(targets []providers.Target) (named, patterns []providers.Target) {
+	for _, target := range targets {
+		if target.Pattern == "" {
+			named = append(named, target)
+		} else {
+			patterns = append(patterns, target)
+		}
+	}
+	return named, patterns
 }
 
 func (c *client) count(ctx context.Context, target providers.Target) (providers.Counts, error) {

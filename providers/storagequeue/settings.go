@@ -2,8 +2,9 @@
 package storagequeue
 
 import (
+	"cmp"
+	"crypto/tls"
 	"errors"
-	"math"
 	"strings"
 
 	"example.com/queue-metrics-adapter/providers"
@@ -17,10 +18,13 @@ type Settings struct {
 	Identity             credentials.IdentityRef `yaml:"identity,omitempty" doc:"The identity for host. The default is the one called default, else the pod's workload identity."`
 	ConnectionString     credentials.Value       `yaml:"connectionString,omitempty" secret:"true" doc:"A connection string with an account key or a SAS, instead of host."`
 	MaxRequestsPerSecond *float64                `yaml:"maxRequestsPerSecond,omitempty" doc:"The most requests that each replica sends to the account. The default is 50."`
+
+	// tls lets a test trust its own server.
+	tls *tls.Config
 }
 
 // defaultRate reads 250 queues at the default interval.
-const defaultRate = 50
+const defaultRate = 50.0
 
 // Check implements providers.Settings.
 func (s *Settings) Check() fault.Mistakes {
@@ -40,10 +44,24 @@ func (s *Settings) Check() fault.Mistakes {
 	if !s.ConnectionString.IsZero() && !s.Identity.IsZero() {
 		mistakes.Add("identity", "Remove identity, or use host.", "a connection string logs in by itself")
 	}
-	if rate := s.MaxRequestsPerSecond; rate != nil && (*rate <= 0 || math.IsNaN(*rate) || math.IsInf(*rate, 0)) {
-		mistakes.Add("maxRequestsPerSecond", "Use a number above 0.", "maxRequestsPerSecond is %v", *rate)
+	if s.rate() <= 0 {
+		mistakes.Add("maxRequestsPerSecond", "Write a number above 0.", "maxRequestsPerSecond %g allows no request", s.rate())
 	}
 	return mistakes
+}
+
+func (s *Settings) rate() float64 {
+	return *cmp.Or(s.MaxRequestsPerSecond, new(defaultRate))
+}
+
+// Estimate implements providers.Estimator. Each queue costs a request, and one list serves all patterns.
+func (s *Settings) Estimate(targets []providers.Target) (providers.Budget, int) {
+	budget := providers.Budget{PerSecond: s.rate()}
+	if a, err := parseHost(s.Host.Plain); err == nil {
+		budget.Host = a.String()
+	}
+	named, patterns := splitTargets(targets)
+	return budget, len(named) + min(len(patterns), 1)
 }
 
 // UsedIdentity implements providers.Settings.
