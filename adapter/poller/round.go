@@ -61,7 +61,7 @@ func (r *round) finish(ctx context.Context, err *fault.Error) (refused bool) {
 			continue
 		}
 		if t.awaited && err == nil {
-			t.postpone()
+			t.postpone(r.began)
 		} else if t.awaited {
 			r.record(t, providers.Result{Target: t.target, At: now, Err: err})
 		}

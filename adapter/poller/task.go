@@ -90,9 +90,10 @@ func (t *task) reschedule(err *fault.Error, began time.Time, g grid) {
 	}
 }
 
-// postpone takes a task that its round left out.
-func (t *task) postpone() {
-	t.awaited, t.due = false, time.Now().Add(firstBackoff/5)
+// postpone takes a task that its round left out. It is due at once, so that it keeps its place in
+// line, unless the round was so quick that this would spin.
+func (t *task) postpone(began time.Time) {
+	t.awaited, t.due = false, began.Add(firstBackoff/5)
 	if t.lane != missingLane {
 		t.lane = failingLane
 	}

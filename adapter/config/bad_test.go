@@ -1,0 +1,53 @@
+package config_test
+
+import (
+	"flag"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/txtar"
+
+	"example.com/queue-metrics-adapter/adapter/config"
+	"example.com/queue-metrics-adapter/providers/catalog"
+)
+
+var update = flag.Bool("update", false, "rewrite the expected files")
+
+// Each archive in testdata/bad holds files with a mistake, then the problems that they must give.
+func TestEachMistakeGetsFileLineAndFix(t *testing.T) {
+	paths, _ := filepath.Glob("testdata/bad/*.txtar")
+	if len(paths) == 0 {
+		t.Fatal("no examples")
+	}
+	for _, path := range paths {
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			archive, err := txtar.ParseFile(path)
+			if err != nil {
+				t.Fatal(err)
+			}
+			want := &archive.Files[len(archive.Files)-1]
+			var files []config.File
+			for _, file := range archive.Files[:len(archive.Files)-1] {
+				files = append(files, config.Unpack(config.File{Name: file.Name, Data: file.Data})...)
+			}
+			var got strings.Builder
+			for _, problem := range config.NewLoader(config.Options{Kinds: catalog.Kinds()}).Load(files).Problems {
+				got.WriteString(problem.String() + "\n")
+			}
+			if got.Len() == 0 || strings.Contains(got.String(), "hunter2") {
+				t.Fatalf("there must be a problem, and it must not quote the password:\n%s", &got)
+			}
+			if *update {
+				want.Data = []byte(got.String())
+				if err := os.WriteFile(path, txtar.Format(archive), 0o600); err != nil {
+					t.Fatal(err)
+				}
+			}
+			if got.String() != string(want.Data) {
+				t.Errorf("got:\n%swant:\n%s", &got, want.Data)
+			}
+		})
+	}
+}
