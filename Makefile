@@ -13,7 +13,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 # Installs groups of programs, and puts them on PATH for the command that follows.
 with = PATH="$$(hack/tools.sh $(1))" &&
 
-.PHONY: help build test lint demo bench dist clean
+.PHONY: help build test lint schema demo bench dist clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "  make %-6s %s\n", $$1, $$2}' Makefile
@@ -28,6 +28,9 @@ test: build ## Run the tests, and list any that were skipped (PACKAGES=./test/e2
 
 lint: ## Run golangci-lint
 	@$(call with,lint) golangci-lint run $(PACKAGES) && cd hack/dist && golangci-lint run
+
+schema: ## Write the configuration's JSON Schema again, also within the chart's
+	go test ./adapter/config -run TestShippedSchemas -update
 
 demo: build ## Watch a real HPA follow a simulated queue; needs no account and no cluster
 	@$(call with,kubernetes) go run ./hack/demo

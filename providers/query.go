@@ -9,9 +9,9 @@ import (
 	"example.com/queue-metrics-adapter/providers/fault"
 )
 
-// Selection is the part of a metric's entry that says what to read. The loader has checked that
-// it selects in exactly one way, that no name is empty, and that a pattern compiles. Space around
-// an `exact` field is refused rather than trimmed, since some brokers allow it in a name.
+// Selection is the part of a metric's entry that says what to read. The loader checks that it
+// selects in exactly one way, that no name is empty, and that a pattern compiles. Space around an
+// `exact` field is refused rather than trimmed, since some brokers allow it in a name.
 type Selection struct {
 	Queue               string   `yaml:"queue,omitempty" exact:"true" doc:"One queue."`
 	Queues              []string `yaml:"queues,omitempty" exact:"true" doc:"Several queues."`

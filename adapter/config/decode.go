@@ -66,8 +66,11 @@ func (e *entry) decode(node *yaml.Node, into reflect.Value, key string, tag refl
 		*target = scalar(e, node, key, "a duration with its unit, such as 30s or 5m", time.ParseDuration)
 	default:
 		if into.Kind() == reflect.Pointer {
-			into.Set(reflect.New(into.Type().Elem()))
-			e.decode(node, into.Elem(), key, tag)
+			// What didn't decode stays nil, so that no check reports its zero value as well.
+			before, value := len(e.problems), reflect.New(into.Type().Elem())
+			if e.decode(node, value.Elem(), key, tag); len(e.problems) == before {
+				into.Set(value)
+			}
 		} else {
 			e.decodeStruct(node, into, key)
 		}

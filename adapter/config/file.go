@@ -17,6 +17,7 @@ type File struct {
 	Data []byte
 
 	// Unpack sets these for a file that lies within a manifest or Helm values.
+	embedded    bool
 	origin      string     // the outer file, which problems name
 	linesBefore int        // where Data begins in it
 	helmValue   *yaml.Node // in place of Data, for a map that Helm will write out again
@@ -41,6 +42,11 @@ func ReadFile(path string) (File, error) {
 func Read(name string, from io.Reader) (File, error) {
 	data, err := io.ReadAll(io.LimitReader(from, MaxFileBytes+1))
 	return File{Name: name, Data: data}, err
+}
+
+// Embedded reports whether the file lay within a manifest or Helm values, and so is meant for a cluster.
+func (f File) Embedded() bool {
+	return f.embedded
 }
 
 // label is the file's name in problems.

@@ -176,7 +176,7 @@ func (l *linker) linkMetric(e *metricEntry) *Metric {
 }
 
 func (l *linker) plan(e *metricEntry, source *sourceEntry, metric *Metric) {
-	if e.invalid() == nil && source.source.Settings != nil {
+	if len(e.ways()) == 1 && source.source.Settings != nil {
 		var mistakes fault.Mistakes
 		metric.Query, mistakes = source.source.Settings.Plan(e.Selection)
 		e.add("", mistakes)

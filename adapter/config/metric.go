@@ -51,10 +51,11 @@ func (d Defaults) check(e *entry) {
 
 // metric completes the entry from its file's defaults, and checks all but its source.
 func (m *metricEntry) metric() *Metric {
+	defaults := &m.file.defaults
+	m.inherited = defaults.invalid()
 	// A key that didn't decode would be reported a second time, as missing.
 	decoded := m.invalid() == nil
 	m.check(&m.entry)
-	defaults := &m.file.defaults
 	m.Source = cmp.Or(m.Source, defaults.Source)
 	metric := &Metric{
 		Name: m.Name, File: m.file.label(), Line: m.file.linesBefore + m.line, Namespaces: m.Namespaces,
@@ -66,44 +67,57 @@ func (m *metricEntry) metric() *Metric {
 	if m.Namespaces == nil {
 		metric.Namespaces = defaults.Namespaces
 	}
-	if m.inherited = defaults.invalid(); !decoded || m.inherited != nil {
-		return metric
-	}
-
 	m.checkName()
 	m.checkSelection()
-	if len(metric.Namespaces) == 0 {
-		m.failKey("namespaces", `List those that may read it, here or under defaults; ["*"] is all.`, "it has no namespaces")
-	}
-	if m.Source == "" {
-		m.failKey("", "Name one, here or under defaults.", "it has no source")
+	if decoded {
+		m.checkComplete(metric.Namespaces)
 	}
 	if !slices.Contains([]Aggregate{Sum, Max, Avg}, metric.Aggregate) {
 		m.failKey("aggregate", "Choose from sum, max, avg.", "there is no aggregate %.32q", m.Aggregate)
 	}
-	if metric.MaxAge <= metric.Interval {
+	if metric.MaxAge <= metric.Interval && m.inherited == nil {
 		m.failKey("maxAge", "Make it at least two intervals.", "with maxAge %s, each value would expire before the next read, %s later", metric.MaxAge, metric.Interval)
 	}
 	return metric
 }
 
+func (m *metricEntry) checkComplete(namespaces []string) {
+	if m.Name == "" {
+		m.failKey("name", "Add the name that the HPA will ask for.", "it has no name")
+	}
+	if len(namespaces) == 0 {
+		m.failKey("namespaces", `List those that may read it, here or under defaults; ["*"] is all.`, "it has no namespaces")
+	}
+	if m.Source == "" {
+		m.failKey("", "Name one, here or under defaults.", "it has no source")
+	}
+	switch ways, subscribes := m.ways(), m.Subscription != "" || m.SubscriptionPattern != ""; {
+	case m.Topic != "" && !subscribes:
+		m.failKey("topic", "Messages wait in a topic's subscriptions: add subscription or subscriptionPattern, and no queue.", "topic has no subscription")
+	case m.Topic == "" && subscribes && len(ways) == 1:
+		m.failKey(ways[0], "Add its topic.", "%s has no topic", ways[0])
+	case len(ways) == 0:
+		m.failKey("", selectionFix, "it doesn't say what to read")
+	}
+}
+
 func (m *metricEntry) checkName() {
 	switch name := strings.ToLower(m.Name); {
-	case name == "":
-		m.failKey("name", "Add the name that the HPA will ask for.", "it has no name")
 	case name == "status" || name == "finalize":
 		m.failKey("name", "Choose another name.", "Kubernetes takes this name for a part of the namespace itself")
 	case name == "." || name == ".." || strings.ContainsAny(name, "/%") || strings.ContainsFunc(name, unicode.IsControl):
 		m.failKey("name", "Choose one without / or %.", "the name can't be a segment of a URL's path")
-	case name[0] == '_':
+	case strings.HasPrefix(name, "_"):
 		m.failKey("name", "Choose another name.", "names that start with _ are kept for the adapter's own use")
 	case len(name) > maxNameBytes:
 		m.failKey("name", "Shorten it.", "the name is longer than %d bytes", maxNameBytes)
 	}
 }
 
-func (m *metricEntry) checkSelection() {
-	const fix = "Give exactly one of queue, queues, queuePattern, or topic with subscription or subscriptionPattern."
+const selectionFix = "Give exactly one of queue, queues, queuePattern, or topic with subscription or subscriptionPattern."
+
+// ways lists the keys by which the entry says what to read.
+func (m *metricEntry) ways() []string {
 	var ways []string
 	for _, way := range []struct {
 		key  string
@@ -116,19 +130,15 @@ func (m *metricEntry) checkSelection() {
 			ways = append(ways, way.key)
 		}
 	}
-	subscribes := m.Subscription != "" || m.SubscriptionPattern != ""
-	switch {
-	case len(ways) > 1:
-		m.failKey(ways[1], fix, "it has both %s and %s", ways[0], ways[1])
-	case m.Topic != "" && !subscribes:
-		m.failKey("topic", "Messages wait in a topic's subscriptions: add subscription or subscriptionPattern, and no queue.", "topic has no subscription")
-	case m.Topic == "" && subscribes:
-		m.failKey(ways[0], "Add its topic.", "%s has no topic", ways[0])
-	case len(ways) == 0:
-		m.failKey("", fix, "it doesn't say what to read")
-	default:
-		m.checkPattern(ways[0], m.QueuePattern+m.SubscriptionPattern)
+	return ways
+}
+
+func (m *metricEntry) checkSelection() {
+	if ways := m.ways(); len(ways) > 1 {
+		m.failKey(ways[1], selectionFix, "it has both %s and %s", ways[0], ways[1])
 	}
+	m.checkPattern("queuePattern", m.QueuePattern)
+	m.checkPattern("subscriptionPattern", m.SubscriptionPattern)
 }
 
 func (m *metricEntry) checkPattern(key, pattern string) {

@@ -53,7 +53,7 @@ func helmFiles(outer File, values *yaml.Node) []File {
 }
 
 func inner(outer File, key string, value *yaml.Node) File {
-	file := File{Name: outer.Name + " (" + key + ")", origin: outer.Name}
+	file := File{Name: outer.Name + " (" + key + ")", origin: outer.Name, embedded: true}
 	switch {
 	case value.Kind != yaml.ScalarNode || isNull(value):
 		file.helmValue = value

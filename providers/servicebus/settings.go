@@ -107,7 +107,7 @@ func checkName(name string) error {
 	case strings.Contains(name, "$"):
 		return errors.New("it has a $ (for dead letters, name the queue itself and set count: deadLetter)")
 	case strings.ContainsAny(name, `?#%\`) || strings.Contains(name, ".."):
-		return errors.New(`it has one of ? # % \ or ..`)
+		return errors.New(`it has "..", or one of the characters ? # % \`)
 	case strings.ContainsFunc(name, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }):
 		return errors.New("it has a space or an invisible character")
 	case strings.Contains("/"+name+"/", "//") || strings.Contains("/"+name+"/", "/./"):
