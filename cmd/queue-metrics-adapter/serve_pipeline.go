@@ -41,13 +41,7 @@ func newPipeline(options serveOptions, client kubernetes.Interface) *pipeline {
 		TrustedHosts:   options.trustedHosts,
 	}
 	if client != nil {
-		access.GetSecret = func(ctx context.Context, namespace, name string) (map[string][]byte, error) {
-			secret, err := client.CoreV1().Secrets(namespace).Get(ctx, name, metav1.GetOptions{})
-			if err != nil {
-				return nil, err
-			}
-			return secret.Data, nil
-		}
+		access.GetSecret = secretGetter(client)
 	}
 
 	p := &pipeline{credentials: credentials.NewStore(access), readings: readings.NewStore(os.Getenv("POD_NAME"))}
@@ -55,6 +49,16 @@ func newPipeline(options serveOptions, client kubernetes.Interface) *pipeline {
 	loader := config.NewLoader(config.Options{Kinds: catalog.Kinds(), AllowLocalValues: options.allowLocalValues})
 	p.reloader = reload.New(loader, p.poller.Apply)
 	return p
+}
+
+func secretGetter(client kubernetes.Interface) func(context.Context, string, string) (map[string][]byte, error) {
+	return func(ctx context.Context, namespace, name string) (map[string][]byte, error) {
+		secret, err := client.CoreV1().Secrets(namespace).Get(ctx, name, metav1.GetOptions{})
+		if err != nil {
+			return nil, err
+		}
+		return secret.Data, nil
+	}
 }
 
 // poll reads the brokers until ctx ends.
