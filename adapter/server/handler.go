@@ -23,6 +23,8 @@ type Options struct {
 	Readings Readings
 	// Ready decides /readyz.
 	Ready healthz.HealthChecker
+	// Monitoring, if set, takes the place of the framework's /metrics.
+	Monitoring http.Handler
 }
 
 // newHandler builds the framework's server for its routes alone; the caller listens and shuts down.
@@ -62,6 +64,11 @@ func newHandler(options Options, guard func(http.Handler) http.Handler) (http.Ha
 	}
 	if err := listAPIs(built.GenericAPIServer, options.APIs); err != nil {
 		return nil, err
+	}
+	if options.Monitoring != nil {
+		routes := built.GenericAPIServer.Handler.NonGoRestfulMux
+		routes.Unregister("/metrics")
+		routes.Handle("/metrics", options.Monitoring)
 	}
 	return built.GenericAPIServer.PrepareRun().Handler, nil
 }

@@ -87,7 +87,7 @@ func serveCluster(ctx context.Context, options serveOptions) error {
 		}
 	})
 	delegation := server.Delegation{Kubeconfig: options.kubeconfig, Reviews: client.AuthorizationV1()}
-	return server.ServeSecure(serving, securePort, keeper, delegation, pipeline.serverOptions(options), func() {
+	return server.ServeSecure(serving, securePort, keeper, delegation, pipeline.serverOptions(options, keeper.Expiry), func() {
 		if pipeline.awaitReady(ctx) {
 			registrar.Run(ctx)
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -14,6 +15,7 @@ import (
 
 	"example.com/queue-metrics-adapter/adapter/config"
 	"example.com/queue-metrics-adapter/adapter/health"
+	"example.com/queue-metrics-adapter/adapter/monitoring"
 	"example.com/queue-metrics-adapter/adapter/poller"
 	"example.com/queue-metrics-adapter/adapter/readings"
 	"example.com/queue-metrics-adapter/adapter/reload"
@@ -29,6 +31,7 @@ type pipeline struct {
 	credentials *credentials.Store
 	poller      *poller.Poller
 	readings    *readings.Store
+	requests    *monitoring.Requests
 	readiness   health.Readiness
 }
 
@@ -45,9 +48,13 @@ func newPipeline(options serveOptions, client kubernetes.Interface) *pipeline {
 	}
 
 	p := &pipeline{credentials: credentials.NewStore(access), readings: readings.NewStore(os.Getenv("POD_NAME"))}
-	p.poller = poller.New(p.readings, p.credentials, poller.Options{})
+	p.requests = monitoring.NewRequests()
+	p.poller = poller.New(p.readings, p.credentials, poller.Options{OnRequest: p.requests.Observe})
 	loader := config.NewLoader(config.Options{Kinds: catalog.Kinds(), AllowLocalValues: options.allowLocalValues})
-	p.reloader = reload.New(loader, p.poller.Apply)
+	p.reloader = reload.New(loader, func(cfg *config.Config) {
+		p.requests.Apply(cfg)
+		p.poller.Apply(cfg)
+	})
 	return p
 }
 
@@ -72,8 +79,10 @@ func (p *pipeline) awaitReady(ctx context.Context) bool {
 	return p.readiness.Await(ctx, func() bool { return p.reloader.Current() != nil && p.poller.Settled() })
 }
 
-func (p *pipeline) serverOptions(options serveOptions) server.Options {
-	return server.Options{APIs: options.install.APIs, Readings: p.readings, Ready: &p.readiness}
+// serverOptions takes a nil certificateExpiry where there is no certificate.
+func (p *pipeline) serverOptions(options serveOptions, certificateExpiry func() time.Time) server.Options {
+	state := monitoring.State{Report: p.readings.Report, Tokens: p.credentials.Tokens, ConfigLost: p.reloader.Lost, CertificateExpiry: certificateExpiry}
+	return server.Options{APIs: options.install.APIs, Readings: p.readings, Ready: &p.readiness, Monitoring: monitoring.Handler(state, p.requests)}
 }
 
 // connect returns the cluster's client, and completes the install with its namespace. It takes

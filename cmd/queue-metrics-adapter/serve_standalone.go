@@ -25,7 +25,7 @@ func serveStandalone(ctx context.Context, options serveOptions) error {
 		}
 	}
 	pipeline := newPipeline(options, client)
-	handler, err := server.Standalone(pipeline.serverOptions(options))
+	handler, err := server.Standalone(pipeline.serverOptions(options, nil))
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,130 @@
+package monitoring
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"example.com/queue-metrics-adapter/adapter/config"
+	"example.com/queue-metrics-adapter/adapter/readings"
+)
+
+// collector turns the state into gauges.
+type collector struct {
+	state State
+
+	value, age, failing                         *prometheus.Desc
+	queues, failingQueues, overBudget           *prometheus.Desc
+	configLoaded, configMissing, configProblems *prometheus.Desc
+	tokenExpiry, certificateExpiry              *prometheus.Desc
+}
+
+func newCollector(state State) *collector {
+	describe := func(name, help string, labels ...string) *prometheus.Desc {
+		return prometheus.NewDesc(prefix+name, help, labels, nil)
+	}
+	metric := []string{"metric", "file", "namespaces", "source", "duplicate"}
+	source := []string{"source", "file", "kind"}
+	return &collector{
+		state: state,
+
+		value:   describe("value", "What an HPA reads with no selector. Absent while the metric fails.", metric...),
+		age:     describe("age_seconds", "Age of the oldest reading in the value.", metric...),
+		failing: describe("failing", "1 while the metric has no value, with the reason.", append(metric, "reason")...),
+
+		queues:        describe("source_queues", "Queues and patterns that the source has tried to read.", source...),
+		failingQueues: describe("source_failing_queues", "Queues and patterns whose last read failed, by reason.", append(source, "reason")...),
+		overBudget:    describe("source_over_budget", "1 while the request budget can't meet the intervals.", source...),
+
+		configLoaded:   describe("config_loaded", "1 once a configuration has been read."),
+		configMissing:  describe("config_missing", "1 while the ConfigMap or file doesn't exist."),
+		configProblems: describe("config_problems", "Errors and warnings in a configuration file.", "file", "severity"),
+
+		tokenExpiry:       describe("token_expiry_timestamp_seconds", "When an Entra token in use expires.", "identity", "scope"),
+		certificateExpiry: describe("certificate_expiry_timestamp_seconds", "When the serving certificate expires."),
+	}
+}
+
+// Describe sends nothing: the registry is the collector's own, so no name can clash.
+func (*collector) Describe(chan<- *prometheus.Desc) {}
+
+func (c *collector) Collect(out chan<- prometheus.Metric) {
+	to := scrape(out)
+	report := c.state.Report("")
+	c.collectMetrics(to, report)
+	c.collectSources(to, report.Sources)
+	c.collectProblems(to, report.Problems)
+	to.flag(c.configLoaded, report.Configured)
+	to.flag(c.configMissing, c.state.ConfigLost())
+	for _, token := range c.state.Tokens() {
+		to.gauge(c.tokenExpiry, float64(token.Expiry.Unix()), token.Identity, token.Scope)
+	}
+	if expiry := c.state.CertificateExpiry; expiry != nil && !expiry().IsZero() {
+		to.gauge(c.certificateExpiry, float64(expiry().Unix()))
+	}
+}
+
+func (c *collector) collectMetrics(to scrape, report readings.Report) {
+	seen := make(map[[4]string]int, len(report.Metrics))
+	for _, metric := range report.Metrics {
+		namespaces := strings.Join(slices.Sorted(slices.Values(metric.Namespaces)), ",")
+		entry := [4]string{label(metric.Name), label(metric.File), label(namespaces), label(metric.Source)}
+		// A line number would tell twins apart too, but would start new series at every edit above it.
+		duplicate := ""
+		if seen[entry]++; seen[entry] > 1 {
+			duplicate = strconv.Itoa(seen[entry])
+		}
+		labels := append(entry[:], duplicate)
+		if metric.Value == nil {
+			to.gauge(c.failing, 1, append(labels, string(metric.Reason))...)
+			continue
+		}
+		to.gauge(c.value, metric.Value.AsFloat64Slow(), labels...)
+		to.gauge(c.age, max(0, report.At.Sub(metric.At).Seconds()), labels...)
+	}
+}
+
+func (c *collector) collectSources(to scrape, sources []readings.SourceState) {
+	for _, source := range sources {
+		to.gauge(c.queues, float64(source.Queues), source.Name, source.File, source.Kind)
+		to.flag(c.overBudget, source.Shortfall != nil, source.Name, source.File, source.Kind)
+		for _, failure := range source.Failing {
+			to.gauge(c.failingQueues, float64(failure.Queues), source.Name, source.File, source.Kind, string(failure.Reason))
+		}
+	}
+}
+
+func (c *collector) collectProblems(to scrape, problems []config.Problem) {
+	type group struct{ file, severity string }
+	counts := map[group]float64{}
+	for _, problem := range problems {
+		severity := "error"
+		if problem.Warning {
+			severity = "warning"
+		}
+		counts[group{problem.File, severity}]++
+	}
+	for g, count := range counts {
+		to.gauge(c.configProblems, count, g.file, g.severity)
+	}
+}
+
+// scrape receives the series of one scrape.
+type scrape chan<- prometheus.Metric
+
+func (s scrape) gauge(desc *prometheus.Desc, value float64, labels ...string) {
+	for i, text := range labels {
+		labels[i] = label(text)
+	}
+	s <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
+}
+
+func (s scrape) flag(desc *prometheus.Desc, set bool, labels ...string) {
+	value := 0.0
+	if set {
+		value = 1
+	}
+	s.gauge(desc, value, labels...)
+}
