@@ -1,0 +1,121 @@
+package rbac_test
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/util/yaml"
+
+	"example.com/queue-metrics-adapter/adapter/apis"
+	"example.com/queue-metrics-adapter/rbac"
+	"example.com/queue-metrics-adapter/test/need"
+)
+
+// object is a role or a binding, without the labels that Helm adds.
+type object struct {
+	APIVersion, Kind string
+	Metadata         struct{ Namespace, Name string }
+	Rules            []rbacv1.PolicyRule
+	RoleRef          rbacv1.RoleRef
+	Subjects         []rbacv1.Subject
+}
+
+func rbacObjects(t *testing.T, manifests []byte) []object {
+	t.Helper()
+	var objects []object
+	for decoder := yaml.NewYAMLToJSONDecoder(bytes.NewReader(manifests)); ; {
+		var o object
+		if err := decoder.Decode(&o); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			t.Fatal(err)
+		}
+		if o.APIVersion == rbacv1.SchemeGroupVersion.String() {
+			objects = append(objects, o)
+		}
+	}
+	slices.SortFunc(objects, func(a, b object) int { return strings.Compare(a.Metadata.Name+a.Kind, b.Metadata.Name+b.Kind) })
+	return objects
+}
+
+func TestChartGrantsExactlyWhatTheSourceSays(t *testing.T) {
+	const name = "a-queue-metrics-adapter"
+	for title, test := range map[string]struct {
+		values string
+		change func(*rbac.Install)
+	}{
+		"defaults, with no rule for Secrets": {"", func(*rbac.Install) {}},
+		"both APIs":                          {"apis: {custom: true}", func(i *rbac.Install) { i.APIs = apis.List{apis.External, apis.Custom} }},
+		"custom alone, with cert-manager": {
+			"apis: {external: false, custom: true}\ntls: {mode: certManager}",
+			func(i *rbac.Install) { i.APIs, i.SelfManagedTLS = apis.List{apis.Custom}, false },
+		},
+		"the user's own objects": {
+			"existingConfigMap: queues\nserviceAccount: {name: reader}\nrbac: {secretNames: [b, a, b]}\ntls: {mode: existingSecret, secretName: tls}",
+			func(i *rbac.Install) {
+				i.ConfigMap, i.ServiceAccount, i.Secrets, i.SelfManagedTLS = "queues", "reader", []string{"b", "a", "b"}, false
+			},
+		},
+		"Secrets that the configuration names, in its own namespace": {
+			`
+rbac: {secretNames: [listed]}
+config:
+  identities:
+    sp: {clientSecret: {secret: {secretKeyRef: {name: sp, key: k}}}}
+  sources:
+    number: {serviceBus: {connectionString: {secretKeyRef: {name: 20240131, key: k, namespace: 42}}}}
+    team: {serviceBus: {connectionString: {secretKeyRef: {name: theirs, key: k, namespace: shop}}}}
+    nameless: {serviceBus: {connectionString: {secretKeyRef: {key: k}}}}
+    half: {serviceBus: {connectionString: {secretKeyRef: text}}}
+    empty:
+configFiles:
+  removed.yaml:
+  map.yaml: {sources: {r: {redis: {sentinel: {addresses: [{secretKeyRef: {name: in-list, key: k}}]}}}}}
+  text.yml: "\uFEFF# saved on Windows\r\nsources:\r\n  a: {redis: {password: &p {secretKeyRef: {name: anchored, key: k}}}}\r\n  b: {redis: {password: *p}}\r\n"
+`,
+			func(i *rbac.Install) { i.Secrets = []string{"listed", "sp", "20240131", "in-list", "anchored"} },
+		},
+	} {
+		t.Run(title, func(t *testing.T) {
+			t.Parallel()
+			helm := exec.Command(need.Program(t, "helm"), "template", "a", "../manifests/chart", "--namespace=42", "--values=-")
+			helm.Stdin = strings.NewReader(test.values)
+			rendered, err := helm.CombinedOutput()
+			if err != nil {
+				t.Fatalf("%v\n%s", err, rendered)
+			}
+
+			install := rbac.Install{Namespace: "42", Name: name, ServiceAccount: name, ConfigMap: name, APIs: apis.List{apis.External}, SelfManagedTLS: true}
+			test.change(&install)
+			var source bytes.Buffer
+			if err := rbac.WriteYAML(&source, install.Grants()); err != nil {
+				t.Fatal(err)
+			}
+			got := rbacObjects(t, rendered)
+			if diff := cmp.Diff(rbacObjects(t, source.Bytes()), got); diff != "" || len(got) == 0 {
+				t.Errorf("-source +chart:\n%s", diff)
+			}
+		})
+	}
+}
+
+func TestSecretsAreOnlyEverGrantedByNameAndNeverListed(t *testing.T) {
+	for _, secrets := range [][]string{nil, {"bus"}} {
+		install := rbac.Install{Namespace: "n", Name: "a", APIs: apis.List{apis.External, apis.Custom}, SelfManagedTLS: true, ConfigMap: "c", Secrets: secrets}
+		for _, grant := range append(install.Grants(), install.SecretGrant("shop", "bus")) {
+			for _, p := range grant.Permissions() {
+				ownCA := p.Verb == "update" && p.Name == install.CASecret()
+				if p.Resource == "secrets" && (p.Name == "" || p.Namespace == "" || p.Verb != "get" && !ownCA) {
+					t.Errorf("%s grants %s", grant.Name, p)
+				}
+			}
+		}
+	}
+}
