@@ -116,9 +116,9 @@ func (c *client) refusal(response *http.Response, body []byte) *fault.Error {
 		}
 		return fault.New(fault.Unauthorized, "%s refused %s on vhost %q (%s)", c.peer, user, c.vhost, web.Excerpt(fmt.Sprint("HTTP ", status, " ", reply.Reason))).
 			WithFix("Check the user and password. The user needs the management tag, and permissions on the vhost; '^$' '^$' '^$' will do.")
-	case status == http.StatusNotFound:
-		// Not QueueNotFound, which allowMissing would turn into 0 for a mistyped vhost.
-		return fault.New(fault.InvalidConfig, "%s has no vhost %q, or no management API at that path", c.peer, c.vhost).
+	case status == http.StatusNotFound, status == http.StatusBadRequest:
+		// Not QueueNotFound, which allowMissing would turn into 0. Outside /api, the %2F of vhost / is a 400.
+		return fault.New(fault.InvalidConfig, "%s has no vhost %q, or no management API at that scheme and path (HTTP %d)", c.peer, c.vhost, status).
 			WithFix("Check vhost, and that the path in url is only the management UI's prefix, not a vhost.")
 	case status == http.StatusTooManyRequests:
 		throttled := fault.New(fault.Throttled, "%s asked for fewer requests", c.peer).WithFix("Raise the metrics' interval, or the limit of the proxy before it.")

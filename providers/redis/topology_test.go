@@ -52,18 +52,20 @@ func TestSentinelIsFollowedThroughAFailover(t *testing.T) {
 	sentinel := brokers.StartSentinel(t, master, brokers.RedisOptions{Password: "admin"})
 	sentinel.Do(t, "ACL", "SETUSER", "adapter", "on", ">sentinel-s3cret", sentinelRules)
 	master.Push(t, "jobs", 3)
-	source := func(address, name, password string) string {
+	dead, hanging := process.Address(process.Port(t)), brokers.StartRelay(t, sentinel.Address)
+	hanging.Hang(true)
+	source := func(useless, name, password string) string {
 		return fmt.Sprintf("password: master-s3cret, sentinel: {addresses: [%q, %q], masterName: %s, username: adapter, password: %s}",
-			process.Address(process.Port(t)), address, name, password)
+			useless, sentinel.Address, name, password)
 	}
 
-	start(t, source(sentinel.Address, "typo", "sentinel-s3cret"), jobs).Failure(t, "jobs", fault.InvalidConfig, `no master called "typo"`)
-	start(t, source(sentinel.Address, brokers.MasterName, "master-s3cret"), jobs).Failure(t, "jobs", fault.Unauthorized, sentinel.Address, "sentinel.password")
+	start(t, source(dead, "typo", "sentinel-s3cret"), jobs).Failure(t, "jobs", fault.InvalidConfig, `no master called "typo"`)
+	start(t, source(dead, brokers.MasterName, "master-s3cret"), jobs).Failure(t, "jobs", fault.Unauthorized, sentinel.Address, "sentinel.password")
 	start(t, host(sentinel)+", password: admin", jobs).Failure(t, "jobs", fault.InvalidConfig, "is a Sentinel")
 	start(t, fmt.Sprintf("sentinel: {addresses: [%q], masterName: m, password: master-s3cret}", master.Address), jobs).
 		Failure(t, "jobs", fault.InvalidConfig, "is not a Sentinel")
 
-	a := start(t, source(sentinel.Address, brokers.MasterName, "sentinel-s3cret"), jobs)
+	a := start(t, source(hanging.Address, brokers.MasterName, "sentinel-s3cret"), jobs)
 	a.Only(t, "jobs", 3, 5)
 	a.Value(t, "jobs", 3)
 	sentinel.AwaitInfo(t, "master-link-status:ok", "SENTINEL", "REPLICAS", brokers.MasterName)

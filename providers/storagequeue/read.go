@@ -3,6 +3,7 @@ package storagequeue
 import (
 	"context"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -108,8 +109,9 @@ func (c *client) list(ctx context.Context, round providers.Round) ([]string, err
 			if err != nil {
 				return c.failure(theList, err)
 			}
-			// Any other XML parses as an empty list.
-			if page.ServiceEndpoint == nil || slices.ContainsFunc(page.Queues, func(q *azqueue.Queue) bool { return q.Name == nil }) {
+			// Any other XML parses as an empty list, and so does the blob endpoint's list of containers.
+			if page.ServiceEndpoint == nil || strings.Contains(*page.ServiceEndpoint, ".blob.") ||
+				slices.ContainsFunc(page.Queues, func(q *azqueue.Queue) bool { return q.Name == nil }) {
 				return c.badReply(theList, "another kind of document")
 			}
 			for _, queue := range page.Queues {

@@ -66,16 +66,20 @@ func (r *Relay) relay(ctx context.Context, client net.Conn, address string) {
 	}
 	defer context.AfterFunc(ctx, func() { client.Close() })()
 
-	var clientSpokeLast atomic.Bool
+	var clientSpokeLast, hung atomic.Bool
 	var replies sync.WaitGroup
 	replies.Go(func() {
 		forward(client, server, func() bool {
 			clientSpokeLast.Store(false)
 			return true
 		})
+		if !hung.Load() { // or the server's idle timeout would end the hang
+			client.Close()
+		}
 	})
 	forward(server, client, func() bool {
 		if r.hanging.Load() {
+			hung.Store(true)
 			r.drops.Add(1)
 			return false
 		}
@@ -84,12 +88,12 @@ func (r *Relay) relay(ctx context.Context, client net.Conn, address string) {
 		}
 		return true
 	})
+	server.Close()
 	replies.Wait()
 }
 
-// forward copies each read that pass allows, and closes to when from ends.
+// forward copies each read that pass allows, until from ends.
 func forward(to, from net.Conn, pass func() bool) {
-	defer to.Close()
 	buffer := make([]byte, 1<<20)
 	for {
 		n, err := from.Read(buffer)

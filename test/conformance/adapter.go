@@ -10,7 +10,9 @@ import (
 	"runtime/pprof"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"k8s.io/klog/v2"
 	"k8s.io/klog/v2/textlogger"
@@ -20,6 +22,7 @@ import (
 	"example.com/queue-metrics-adapter/adapter/readings"
 	"example.com/queue-metrics-adapter/providers"
 	"example.com/queue-metrics-adapter/providers/credentials"
+	"example.com/queue-metrics-adapter/providers/fault"
 	"example.com/queue-metrics-adapter/test/brokers"
 )
 
@@ -49,7 +52,9 @@ type Adapter struct {
 	// Stop cancels the poller and waits for it. The end of the test does so too.
 	Stop func()
 
-	id         string
+	id       string
+	requests atomic.Int64
+
 	mu         sync.Mutex
 	credential string
 	hidden     []string
@@ -69,7 +74,7 @@ func Start(t *testing.T, setup Setup) *Adapter {
 	a := &Adapter{Store: readings.NewStore("pod"), id: rand.Text(), credential: setup.Credential, hidden: setup.Hidden}
 	setup.Credentials.Namespace, setup.Credentials.GetSecret = "metrics", a.secret
 	store := credentials.NewStore(setup.Credentials)
-	p := poller.New(a.Store, store, poller.Options{})
+	p := poller.New(a.Store, store, poller.Options{OnRequest: func(*config.Source, fault.Reason, time.Duration) { a.requests.Add(1) }})
 	p.Apply(cfg)
 
 	log := textlogger.NewLogger(textlogger.NewConfig(textlogger.Verbosity(10), textlogger.Output(a)))

@@ -65,6 +65,17 @@ func (a *Adapter) Failure(t *testing.T, metric string, reason fault.Reason, text
 	})
 }
 
+// AwaitRequests waits until the adapter has made n requests to the broker.
+func (a *Adapter) AwaitRequests(t *testing.T, n int64) {
+	t.Helper()
+	brokers.Eventually(t, func() error {
+		if made := a.requests.Load(); made < n {
+			return fmt.Errorf("%d of %d requests made", made, n)
+		}
+		return nil
+	})
+}
+
 // Only fails the test if, from now until its end, the metric has any value but the given ones.
 // It may fail meanwhile.
 func (a *Adapter) Only(t *testing.T, metric string, values ...int) {

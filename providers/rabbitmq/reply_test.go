@@ -1,0 +1,87 @@
+package rabbitmq_test
+
+import (
+	"encoding/pem"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	"example.com/queue-metrics-adapter/providers"
+	"example.com/queue-metrics-adapter/providers/credentials"
+	"example.com/queue-metrics-adapter/providers/fault"
+	"example.com/queue-metrics-adapter/providers/rabbitmq"
+	"example.com/queue-metrics-adapter/providers/web"
+	"example.com/queue-metrics-adapter/test/conformance"
+)
+
+// These replies need a broken cluster or a proxy, so they are written out.
+func TestAReplyWithoutSoundCountsIsAnError(t *testing.T) {
+	const counts = `"messages_ready":0,"messages_unacknowledged":0`
+	for name, c := range map[string]struct {
+		status int
+		body   string
+		want   fault.Reason
+	}{
+		"new queue":     {200, `[{"name":"q","state":"running"}]`, fault.BadReply},
+		"one count":     {200, `[{"name":"q","messages_ready":0}]`, fault.BadReply},
+		"null counts":   {200, `[{"name":"q","messages_ready":null,"messages_unacknowledged":null}]`, fault.BadReply},
+		"node down":     {200, `[{"name":"q","state":"down"}]`, fault.Unreachable},
+		"stale counts":  {200, `[{"name":"q","state":"minority",` + counts + `}]`, fault.Unreachable},
+		"null":          {200, `null`, fault.BadReply},
+		"another API":   {200, `[{"id":1}]`, fault.BadReply},
+		"login page":    {200, `<html>`, fault.BadReply},
+		"cut short":     {200, `[{"name":"other",` + counts + `}`, fault.BadReply},
+		"too large":     {200, "[" + strings.Repeat(" ", web.MaxReplyBytes) + "]", fault.BadReply},
+		"redirect":      {302, `[]`, fault.BadReply},
+		"throttled":     {429, `[]`, fault.Throttled},
+		"gateway error": {502, `[]`, fault.Unreachable},
+	} {
+		t.Run(name, func(t *testing.T) {
+			server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+				w.Header().Set("Location", "/elsewhere")
+				w.Header().Set("Retry-After", "7")
+				w.WriteHeader(c.status)
+				fmt.Fprint(w, c.body)
+			}))
+			defer server.Close()
+			round := conformance.NewRound(providers.Target{Name: "q"})
+			err := round.Run(t, conformance.Connect(t, &rabbitmq.Settings{URL: credentials.Value{Plain: server.URL}}))
+			if err == nil {
+				err = round.Results["q"].Err
+			}
+			if err == nil || err.Reason != c.want || c.want == fault.Throttled && err.RetryAfter != 7*time.Second {
+				t.Errorf("got %+v, want %s", err, c.want)
+			}
+		})
+	}
+}
+
+func TestAProxyWithAPrefixAndItsOwnCA(t *testing.T) {
+	t.Parallel()
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if user, password, _ := r.BasicAuth(); user != "adapter" || password != "s3cret" || r.URL.EscapedPath() != "/my%20rabbit/api/queues/%2F" {
+			w.WriteHeader(http.StatusForbidden)
+			fmt.Fprintf(w, `{"reason":"%s is wrong"}`, password)
+			return
+		}
+		fmt.Fprint(w, `[{"name":"q","messages_ready":3,"messages_unacknowledged":1}]`)
+	}))
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.StartTLS()
+	t.Cleanup(server.Close)
+	ca := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	base := fmt.Sprintf("https://adapter:old-s3cret@%s/my%%20rabbit", server.Listener.Addr())
+
+	const metric = "name: q, queue: q"
+	for _, ending := range []string{"", "/", "/api", "/api/", "/#/queues"} {
+		start(t, fmt.Sprintf("url: %q, password: s3cret, ca: %q", base+ending, ca), metric).Value(t, "q", 4)
+	}
+	start(t, fmt.Sprintf("url: %q, ca: %q", base, ca), metric).Failure(t, "q", fault.Unauthorized, "[hidden] is wrong")
+	start(t, fmt.Sprintf("url: %q", base), metric).Failure(t, "q", fault.Unreachable, "can't be trusted")
+	start(t, fmt.Sprintf("url: %q, ca: /etc/ca.pem", base), metric).Failure(t, "q", fault.InvalidConfig, "holds no certificate")
+}

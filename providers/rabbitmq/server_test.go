@@ -1,0 +1,148 @@
+package rabbitmq_test
+
+import (
+	"fmt"
+	"net/url"
+	"testing"
+
+	"go.uber.org/goleak"
+
+	"example.com/queue-metrics-adapter/providers"
+	"example.com/queue-metrics-adapter/providers/credentials"
+	"example.com/queue-metrics-adapter/providers/fault"
+	"example.com/queue-metrics-adapter/providers/rabbitmq"
+	"example.com/queue-metrics-adapter/test/brokers"
+	"example.com/queue-metrics-adapter/test/conformance"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+// password needs escaping in a URL.
+const password = "s3cret/@ #%"
+
+// start runs an adapter on a source with the given keys. Each password in these tests holds "s3cret".
+func start(t *testing.T, source string, metrics ...string) *conformance.Adapter {
+	t.Helper()
+	return conformance.Start(t, conformance.Setup{Kind: rabbitmq.Kind(), Source: "{" + source + "}", Metrics: metrics, Hidden: []string{"s3cret"}})
+}
+
+// node is the one real server that this package starts.
+type node struct{ *brokers.RabbitMQ }
+
+func TestOnARealServer(t *testing.T) {
+	t.Parallel()
+	n := node{brokers.StartRabbitMQ(t)}
+	n.SetUser(t, "adapter", password, "management")
+	t.Run("Own", func(t *testing.T) {
+		t.Run("ReadyAndUnackedOfEachType", n.readyAndUnackedOfEachType)
+		t.Run("OddNames", n.oddNames)
+		t.Run("MisconfigurationIsNeverZero", n.misconfigurationIsNeverZero)
+	})
+	t.Run("Conforms", n.conforms)
+	// Last, since a restart with so many queues is slow.
+	t.Run("AThousandQueuesTakeOneRequest", n.aThousandQueuesTakeOneRequest)
+}
+
+// vhost makes one that the adapter's user has the least access to, as docs/rabbitmq.md gives it.
+func (n node) vhost(t *testing.T, name string) *brokers.Vhost {
+	vhost := n.Vhost(t, name)
+	vhost.Permit(t, "adapter", "^$")
+	return vhost
+}
+
+func (n node) source(vhost string) string {
+	return fmt.Sprintf("url: 'http://%s', username: adapter, password: %q, vhost: %q", n.Address, password, vhost)
+}
+
+func (n node) conforms(t *testing.T) {
+	n.SetUser(t, "rotating", password, "management")
+	vhost := n.Vhost(t, "/")
+	vhost.Permit(t, "rotating", "^$")
+	// Both types must come through the restart with no wrong number.
+	vhost.Declare(t, "classic", "classic")
+	vhost.Send(t, "classic", 3)
+	classic := start(t, fmt.Sprintf("url: 'http://guest:guest@%s'", n.Address), "name: classic, queue: classic, allowMissing: true")
+	classic.Value(t, "classic", 3)
+	classic.Only(t, "classic", 3)
+
+	conformance.Run(t, conformance.Broker{
+		Kind: rabbitmq.Kind(), Address: n.Address, Secret: password, WrongSecret: "wrong-s3cret",
+		Login: func(address, secret string) (string, string) {
+			return "{url: " + conformance.Credential + "}", fmt.Sprintf("http://%s@%s/\n", url.UserPassword("rotating", secret), address)
+		},
+		Rotate: func(t *testing.T) string {
+			n.SetUser(t, "rotating", "second-s3cret", "management")
+			return "second-s3cret"
+		},
+		Send: func(t testing.TB, queue string, count int) {
+			vhost.Declare(t, queue, "quorum")
+			vhost.Send(t, queue, count)
+		},
+		Drain: vhost.Drain, Delete: vhost.Delete, Stop: n.Stop, Start: n.Start,
+	})
+	classic.Value(t, "classic", 3)
+}
+
+func (n node) readyAndUnackedOfEachType(t *testing.T) {
+	t.Parallel()
+	vhost := n.vhost(t, "types")
+	for _, queueType := range []string{"classic", "quorum"} {
+		vhost.Declare(t, queueType, queueType)
+		vhost.Send(t, queueType, 7)
+		vhost.Hold(t, queueType, 2)
+	}
+	vhost.Declare(t, "stream", "stream")
+	vhost.Send(t, "stream", 100)
+	a := start(t, n.source("types"), "name: classic, queue: classic", "name: quorum, queue: quorum", "name: stream, queue: stream",
+		"name: ready, queuePattern: '.*', count: ready", "name: unacked, queuePattern: '.*', count: unacked")
+	a.Value(t, "ready", 10)
+	a.Value(t, "unacked", 4)
+	a.Value(t, "classic", 7)
+	a.Value(t, "quorum", 7)
+	a.Failure(t, "stream", fault.WrongType, "is a stream")
+}
+
+func (n node) oddNames(t *testing.T) {
+	t.Parallel()
+	vhost := n.vhost(t, "team/a 100%2F?é")
+	for i, name := range []string{"a/b c%20#é", "Orders", "orders"} {
+		vhost.Declare(t, name, "classic")
+		vhost.Send(t, name, 1<<i)
+	}
+	a := start(t, n.source(vhost.Name), `name: odd, queue: "a/b c%20#é"`, "name: upper, queue: Orders", "name: lower, queuePattern: 'o.*'")
+	a.Value(t, "odd", 1)
+	a.Value(t, "upper", 2)
+	a.Value(t, "lower", 4)
+}
+
+func (n node) misconfigurationIsNeverZero(t *testing.T) {
+	t.Parallel()
+	n.Vhost(t, "forbidden")
+	n.SetUser(t, "untagged", password, "")
+	const metric = "name: m, queue: orders, allowMissing: true"
+	start(t, n.source("typo"), metric).Failure(t, "m", fault.InvalidConfig, `no vhost "typo"`, n.Address)
+	start(t, n.source("forbidden"), metric).Failure(t, "m", fault.Unauthorized, `user "adapter"`, `"forbidden"`)
+	start(t, fmt.Sprintf("url: 'http://%s', username: untagged, password: %q", n.Address, password), metric).
+		Failure(t, "m", fault.Unauthorized, "Not management user")
+	start(t, fmt.Sprintf("url: 'http://%s'", n.Address), metric).Failure(t, "m", fault.Unauthorized, "no user")
+	start(t, fmt.Sprintf("url: 'http://guest:guest@%s/shop'", n.Address), metric).Failure(t, "m", fault.InvalidConfig, "not a vhost")
+	start(t, fmt.Sprintf("url: 'http://%s'", n.AMQPAddress), metric).Failure(t, "m", fault.Unreachable, "15672")
+}
+
+func (n node) aThousandQueuesTakeOneRequest(t *testing.T) {
+	vhost := n.vhost(t, "many")
+	targets := []providers.Target{{Pattern: "queue-.*"}, {Name: "missing"}}
+	for i := range 1000 {
+		targets = append(targets, providers.Target{Name: fmt.Sprint("queue-", i)})
+		vhost.Declare(t, fmt.Sprint("queue-", i), "classic")
+	}
+	vhost.Send(t, "queue-999", 5)
+	start(t, n.source("many"), "name: all, queuePattern: 'queue-.*'").Value(t, "all", 5)
+
+	relay := brokers.StartRelay(t, n.Address)
+	round := conformance.NewRound(targets...)
+	err := round.Run(t, conformance.Connect(t, &rabbitmq.Settings{URL: credentials.Value{Plain: "http://guest:guest@" + relay.Address}, Vhost: "many"}))
+	if err != nil || relay.Turns() != 1 || len(round.Results) != 1001 || round.Members["queue-.*"] != 1000 {
+		t.Errorf("%d requests gave %d results and members %v: %v", relay.Turns(), len(round.Results), round.Members, err)
+	}
+}

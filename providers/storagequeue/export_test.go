@@ -1,0 +1,15 @@
+package storagequeue
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+
+	"example.com/queue-metrics-adapter/providers"
+)
+
+// KindTrusting is Kind for a server with a certificate of its own.
+func KindTrusting(pem string) providers.Kind {
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM([]byte(pem))
+	return providers.Kind{Key: Kind().Key, New: func() providers.Settings { return &Settings{tls: &tls.Config{RootCAs: roots}} }}
+}
