@@ -97,7 +97,7 @@ func (e *entry) decodeStruct(node *yaml.Node, into reflect.Value, prefix string)
 func (e *entry) mapping(node *yaml.Node, what string) []pair {
 	if node.Kind != yaml.MappingNode {
 		if !isNull(node) {
-			e.fail(node, "Write it as key: value lines, with a space after each colon.", "%s must be a map", what)
+			e.fail(node, "Write it as key: value lines, with an ordinary space after each colon.", "%s must be a map", what)
 		}
 		return nil
 	}

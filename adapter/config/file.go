@@ -8,8 +8,12 @@ import (
 	"go.yaml.in/yaml/v4"
 )
 
-// MaxFileBytes is the size of the largest file, and of a whole ConfigMap.
-const MaxFileBytes = 1 << 20
+const (
+	// MaxFileBytes is the size of the largest file, and of a whole ConfigMap.
+	MaxFileBytes = 1 << 20
+	// maxManifestBytes leaves room for the indentation and annotations around a full ConfigMap.
+	maxManifestBytes = 8 << 20
+)
 
 // File is one configuration file: a key of the ConfigMap, or a file on disk.
 type File struct {
@@ -38,9 +42,9 @@ func ReadFile(path string) (File, error) {
 	return Read(path, file)
 }
 
-// Read reads a file. It stops just past the size limit, which loading then reports.
+// Read reads a file. It stops just past the largest size limit, which loading then reports.
 func Read(name string, from io.Reader) (File, error) {
-	data, err := io.ReadAll(io.LimitReader(from, MaxFileBytes+1))
+	data, err := io.ReadAll(io.LimitReader(from, maxManifestBytes+1))
 	return File{Name: name, Data: data}, err
 }
 

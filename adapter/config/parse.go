@@ -54,7 +54,7 @@ func sectionKeys() []string {
 func parse(file File, kinds []providers.Kind) *parsedFile {
 	f := &parsedFile{File: file, fields: map[reflect.Type][]field{}}
 	f.top.file = f
-	roots, problem := documents(file)
+	roots, problem := documents(file, MaxFileBytes)
 	if problem != nil {
 		f.top.problems = []Problem{*problem}
 	}

@@ -16,12 +16,12 @@ import (
 const maxNodes = 1_000_000
 
 // documents parses a file into its non-empty YAML documents.
-func documents(file File) ([]*yaml.Node, *Problem) {
+func documents(file File, maxBytes int) ([]*yaml.Node, *Problem) {
 	if file.helmValue != nil {
 		return []*yaml.Node{file.helmValue}, nil
 	}
-	if len(file.Data) > MaxFileBytes {
-		return nil, new(file.problem(1, "the file is larger than 1 MiB", "Replace lists of queues with a queuePattern, and shared keys with defaults."))
+	if len(file.Data) > maxBytes {
+		return nil, new(file.problem(1, fmt.Sprintf("the file is larger than %d MiB", maxBytes>>20), "Replace lists of queues with a queuePattern, and shared keys with defaults."))
 	}
 	var roots []*yaml.Node
 	sizes := expandedSizes{}
@@ -59,7 +59,7 @@ func syntaxProblem(file File, err error) Problem {
 	case strings.Contains(what, "unknown escape"):
 		fix = "Put single quotes around a value with backslashes, such as a pattern."
 	case strings.Contains(what, "tab character"), strings.Contains(what, "cannot start any token"):
-		fix = "Indent with spaces, not tabs, and put quotes around a value that starts with @, ` or %."
+		fix = "Indent with spaces, not tabs; remove any ``` fence; and put quotes around a value that starts with @, ` or %."
 	case load.Stage == yaml.ReaderStage:
 		fix = "Save the file as UTF-8, and write control characters as escapes within double quotes."
 		load.Mark.Line = 1 + bytes.Count(file.Data[:min(load.Mark.Index, len(file.Data))], []byte("\n"))

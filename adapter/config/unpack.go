@@ -8,8 +8,12 @@ import (
 
 // Unpack returns the configuration files within a file: those of its ConfigMap manifests, those of
 // its Helm values, or else the file itself. Their problems give the outer file's name and lines.
+// An empty file has none.
 func Unpack(outer File) []File {
-	roots, _ := documents(outer)
+	roots, problem := documents(outer, maxManifestBytes)
+	if len(roots) == 0 && problem == nil {
+		return nil
+	}
 	var files []File
 	for _, root := range roots {
 		files = append(files, manifestFiles(outer, root)...)

@@ -65,7 +65,12 @@ func readConfigFiles(paths []string, stdin io.Reader) ([]config.File, error) {
 		if err != nil {
 			return nil, err
 		}
-		files = append(files, config.Unpack(file)...)
+		// What a failed export leaves must not pass for a clean bill.
+		inner := config.Unpack(file)
+		if len(inner) == 0 {
+			return nil, fmt.Errorf("%s is empty", file.Name)
+		}
+		files = append(files, inner...)
 	}
 	return files, nil
 }
