@@ -35,6 +35,7 @@ func newRootCommand() *cobra.Command {
 		newServeCommand(),
 		newCheckCommand(),
 		newRBACCommand(),
+		newImportKEDACommand(),
 		newVersionCommand(),
 	)
 	return root

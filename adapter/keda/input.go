@@ -1,0 +1,135 @@
+package keda
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// MaxInputBytes is the size of the largest input.
+const MaxInputBytes = 32 << 20
+
+// Input is a stream of manifests, in YAML or JSON.
+type Input struct {
+	Name string
+	From io.Reader
+}
+
+// objectKey names a Kubernetes object.
+type objectKey struct{ kind, namespace, name string }
+
+func (k objectKey) String() string {
+	return k.kind + " " + strings.TrimPrefix(k.namespace+"/"+k.name, "/")
+}
+
+// object is one manifest. Only its head is decoded until something needs the rest.
+type object struct {
+	objectKey
+	apiVersion, file string
+	// placed is set where the manifest names no namespace.
+	placed bool
+	node   *yaml.Node
+}
+
+// objects are all manifests of the input.
+type objects map[objectKey]*object
+
+type head struct {
+	APIVersion string `yaml:"apiVersion"`
+	Kind       string `yaml:"kind"`
+	Metadata   struct {
+		Name      string `yaml:"name"`
+		Namespace string `yaml:"namespace"`
+	} `yaml:"metadata"`
+	Items []yaml.Node `yaml:"items"`
+}
+
+// read adds the manifests of an input. Those without a namespace get the given one.
+func (all objects) read(input Input, namespace string) error {
+	data, err := io.ReadAll(io.LimitReader(input.From, MaxInputBytes+1))
+	if err != nil {
+		return err
+	}
+	if len(data) > MaxInputBytes {
+		return fmt.Errorf("it is larger than %d MiB: export fewer kinds or namespaces into each file", MaxInputBytes>>20)
+	}
+	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return syntaxError(err)
+		}
+		for _, root := range document.Content {
+			if err := all.add(root, input.Name, namespace, false); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func (all objects) add(node *yaml.Node, file, namespace string, inList bool) error {
+	if isEmpty(node) {
+		return nil
+	}
+	var h head
+	if err := decode(node, &h); err != nil {
+		return err
+	}
+	isList := strings.HasSuffix(h.Kind, "List") && h.Metadata.Name == ""
+	switch {
+	case h.Kind == "":
+		return fmt.Errorf("line %d: this has no kind, so it is no Kubernetes object", node.Line)
+	case isList && inList:
+		return fmt.Errorf("line %d: a List can't hold a List", node.Line)
+	case isList:
+		for i := range h.Items {
+			if err := all.add(&h.Items[i], file, namespace, true); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	key := objectKey{h.Kind, strings.TrimSpace(h.Metadata.Namespace), strings.TrimSpace(h.Metadata.Name)}
+	o := &object{objectKey: key, apiVersion: h.APIVersion, file: file, placed: key.namespace == "", node: node}
+	o.namespace = cmp.Or(o.namespace, namespace)
+	if o.kind == clusterAuthenticationKind {
+		o.namespace = ""
+	}
+	if earlier, ok := all[o.objectKey]; ok && !sameContent(earlier.node, node) {
+		return fmt.Errorf("line %d: %q differs from the one at %s:%d; keep one of them", node.Line, o.objectKey, earlier.file, earlier.node.Line)
+	}
+	all[o.objectKey] = o
+	return nil
+}
+
+// sorted makes the result independent of the order of the input.
+func (all objects) sorted() []*object {
+	list := make([]*object, 0, len(all))
+	for _, o := range all {
+		list = append(list, o)
+	}
+	slices.SortFunc(list, func(a, b *object) int {
+		return cmp.Or(cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.name, b.name), cmp.Compare(a.kind, b.kind))
+	})
+	return list
+}
+
+func sameContent(a, b *yaml.Node) bool {
+	var first, second any
+	return a.Decode(&first) == nil && b.Decode(&second) == nil && reflect.DeepEqual(first, second)
+}
+
+func (o *object) decode(into any) error {
+	if err := decode(o.node, into); err != nil {
+		return fmt.Errorf("%s: %w", o.file, err)
+	}
+	return nil
+}

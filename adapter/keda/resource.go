@@ -1,0 +1,40 @@
+package keda
+
+import (
+	"cmp"
+
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+)
+
+// resource converts a cpu or memory trigger, which needs nothing of the adapter.
+func (t *trigger) resource() {
+	// Before KEDA 2.18 the type could be among the metadata.
+	target := autoscalingv2.MetricTarget{Type: cmp.Or(t.MetricType, autoscalingv2.MetricTargetType(t.text("type")))}
+	value, container := t.required("value"), t.text("containerName")
+	switch target.Type {
+	case autoscalingv2.UtilizationMetricType:
+		target.AverageUtilization = new(int32(t.positive("value", 1, 32)))
+	case autoscalingv2.AverageValueMetricType:
+		quantity, err := resource.ParseQuantity(value)
+		if value != "" && (err != nil || quantity.Sign() <= 0) {
+			t.block(t.field("value"), "it is no quantity above 0.")
+		}
+		target.AverageValue = &quantity
+	default:
+		t.block(t.path+".metricType", "a %s trigger needs Utilization or AverageValue.", t.Type)
+	}
+	name := corev1.ResourceName(t.Type)
+	spec := autoscalingv2.MetricSpec{
+		Type:     autoscalingv2.ResourceMetricSourceType,
+		Resource: &autoscalingv2.ResourceMetricSource{Name: name, Target: target},
+	}
+	if container != "" {
+		spec = autoscalingv2.MetricSpec{
+			Type:              autoscalingv2.ContainerResourceMetricSourceType,
+			ContainerResource: &autoscalingv2.ContainerResourceMetricSource{Name: name, Container: container, Target: target},
+		}
+	}
+	t.owner.hpa.Spec.Metrics = append(t.owner.hpa.Spec.Metrics, spec)
+}
