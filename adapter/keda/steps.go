@@ -23,7 +23,7 @@ func (r *Result) steps(valuesPath, hpasPath string) []string {
 	if len(r.config.Metrics) > 0 {
 		step("Let the adapter use KEDA's identities. Set ISSUER to the cluster's OIDC issuer URL first.", r.federations()...)
 		step("Let it read the Secrets.", r.grants()...)
-		step("Install it, as --name and --adapter-namespace say.",
+		step("Install it (--name, --adapter-namespace). Add your own values, such as image.repository.",
 			command("helm", "upgrade", "--install", o.AdapterName, "manifests/chart", "-n", o.AdapterNamespace, "--create-namespace", "-f", valuesPath))
 		if o.API == apis.Custom {
 			step("Go on only when every metric has a value.", command(rbac.Product, "status"))

@@ -126,8 +126,13 @@ func (t *trigger) target() autoscalingv2.MetricTarget {
 
 // metricName is the ScaledObject's own, where that is enough to tell its metrics apart.
 func (t *trigger) metricName() string {
-	name := t.owner.name
-	if len(t.owner.Spec.Triggers) > 1 || name == "status" || name == "finalize" {
+	name, queues := t.owner.name, 0
+	for _, other := range t.owner.Spec.Triggers {
+		if other.Type != "cpu" && other.Type != "memory" {
+			queues++
+		}
+	}
+	if queues > 1 || name == "status" || name == "finalize" {
 		return name + "-" + cmp.Or(slug(t.Name), slug(t.metric.Queue, t.metric.Subscription), slug(t.Type))
 	}
 	return name
