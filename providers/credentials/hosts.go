@@ -60,5 +60,5 @@ func canonicalHost(host string) string {
 
 func untrusted(identity IdentityRef, host string) *fault.Error {
 	return fault.New(fault.InvalidConfig, "host %q is not one of Azure's for this purpose, so it gets no credential of %s", host, identity).
-		WithFix("Correct the host or, if it is yours, add it to the adapter's --trusted-hosts.")
+		WithFix("Correct the host or, if it is yours, add it, with no scheme or port, to the adapter's --trusted-hosts.")
 }

@@ -1,0 +1,7 @@
+// Package faults tests the built adapter against credentials that fail, with the Azure simulator
+// as its proxy. Every scenario also checks that the process stays up and ready, that a second
+// source keeps being read, that no secret leaks, and that the log stays short.
+//
+// The scenarios that need a cluster are in test/e2e, and those that need a fake clock in
+// providers/credentials.
+package faults
