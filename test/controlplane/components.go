@@ -104,6 +104,6 @@ func (c *Cluster) startControllers(ctx context.Context) error {
 		"--secure-port=0", "--leader-elect=false", "--use-service-account-credentials", "--root-ca-file=ca.crt",
 		"--kube-api-qps=200", "--kube-api-burst=400", "--feature-gates=HPAScaleToZero=true",
 		"--controllers=horizontalpodautoscaling,deployment,replicaset,namespace,garbagecollector,serviceaccount,"+
-			"endpointslice,root-ca-cert-publisher,clusterrole-aggregation",
+			"endpoint,endpointslice,root-ca-cert-publisher,clusterrole-aggregation",
 		"--horizontal-pod-autoscaler-sync-period=1s", "--horizontal-pod-autoscaler-downscale-stabilization=0s")
 }

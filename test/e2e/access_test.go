@@ -63,6 +63,7 @@ func TestOnlyListedNamespacesAndPermittedCallersCanRead(t *testing.T) {
 			must(t, expectStatus(client, secure+path, http.StatusOK))
 			must(t, expectStatus(client, health+path, http.StatusOK))
 		}
+		kubectl(t, team.cluster, "get", "--raw", "/api/v1/namespaces/"+pod.Namespace+"/pods/"+pod.Name+":8081/proxy/readyz")
 		for _, path := range notHealthChecks {
 			must(t, expectStatus(client, secure+path, http.StatusUnauthorized, http.StatusForbidden))
 			must(t, expectStatus(client, health+path, http.StatusNotFound))

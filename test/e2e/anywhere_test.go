@@ -66,6 +66,7 @@ func TestRenderedManifestsInstallWithoutHelm(t *testing.T) {
 		must(t, cluster.Apply(t.Context(), manifests))
 		awaitVerifiedService(t, cluster, release)
 		must(t, cluster.Apply(t.Context(), manifests)) // as each sync does
+		must(t, contains(strings.Join(inventory(t, cluster), " "), "auth-reader", "auth-delegator", controlplane.ExternalAPI))
 		shop.scales(t)
 		must(t, cluster.Delete(t.Context(), manifests))
 		awaitInventory(t, cluster, before)

@@ -38,7 +38,7 @@ func TestEveryWayToGetTheBinaryRunsTheMainJob(t *testing.T) {
 	for _, shell := range []string{"bash", "zsh", "fish", "ps1"} {
 		script, err := os.ReadFile(filepath.Join(dist, "queue-metrics-adapter."+shell))
 		must(t, err)
-		must(t, contains(string(script), "completion for queue-metrics-adapter"))
+		must(t, contains(string(script), "queue-metrics-adapter", "__complete"))
 	}
 	released := filepath.Join(dist, "queue-metrics-adapter-linux-"+runtime.GOARCH)
 	said, err := exec.Command(released, "version").Output()

@@ -50,7 +50,7 @@ func TestConfigMapEditsAreLiveAndMistakesAreSetAside(t *testing.T) {
 
 	t.Log("a bad entry is set aside, and the rest loads")
 	edit(ordersMetric, "{name: typo, qeue: orders}", "{name: poison, queue: orders, count: deadLetter}")
-	awaitEvent("shop.yaml:7", `"qeue"`, `"queue"`)
+	awaitEvent("shop.yaml:7", `"qeue"`, "Did you mean")
 	team.awaitValue("poison", 2)
 	team.awaitError("typo", "InvalidConfig", "shop.yaml:7", `"qeue"`)
 	awaitDescribed(t, autoscale(t, cluster, "shop", "typo", controlplane.External("typo", 5)), "InvalidConfig", "shop.yaml:7")

@@ -111,9 +111,13 @@ func (n *Node) image(repository string) (Image, bool) {
 }
 
 func (n *Node) pod(uid types.UID) *Pod {
+	return n.findPod(func(p *Pod) bool { return p.object.UID == uid })
+}
+
+func (n *Node) findPod(matches func(*Pod) bool) *Pod {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if i := slices.IndexFunc(n.pods, func(p *Pod) bool { return p.object.UID == uid }); i >= 0 {
+	if i := slices.IndexFunc(n.pods, matches); i >= 0 {
 		return n.pods[i]
 	}
 	return nil

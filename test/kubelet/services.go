@@ -21,7 +21,7 @@ func (n *Node) watchServices(ctx context.Context) {
 	n.slices = n.watch(ctx, client.DiscoveryV1().RESTClient(), "endpointslices", &discoveryv1.EndpointSlice{}, ignore)
 }
 
-// ServeHTTP is the API server's way into the cluster's network: an HTTP CONNECT to a Service's cluster IP.
+// ServeHTTP is the API server's way into the cluster's network: an HTTP CONNECT to a pod or a Service.
 // As with kube-proxy, a new connection goes to any ready endpoint, and an open one stays with its pod.
 func (n *Node) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	address, err := n.route(r.URL.Host)
@@ -50,11 +50,14 @@ func (n *Node) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_, _ = io.Copy(caller, pod)
 }
 
-// route returns the loopback address of a pod behind a Service's address.
+// route returns the loopback address of a pod, given its own address or a Service's.
 func (n *Node) route(target string) (string, error) {
 	address, err := netip.ParseAddrPort(target)
 	if err != nil {
 		return "", err
+	}
+	if pod := n.findPod(func(p *Pod) bool { return p.object.Status.PodIP == address.Addr().String() }); pod != nil {
+		return pod.currentPorts().address(int32(address.Port()))
 	}
 	for _, object := range n.services.List() {
 		service := object.(*corev1.Service)
