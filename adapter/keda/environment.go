@@ -133,12 +133,16 @@ func (all objects) content(holder objectKey, key string) (text string, has bool,
 	var manifest struct {
 		Data       map[string]string `yaml:"data"`
 		StringData map[string]string `yaml:"stringData"`
+		SOPS       *struct{}         `yaml:"sops"`
 	}
 	if err := o.decode(&manifest); err != nil {
 		return "", false, err
 	}
 	text, has = manifest.Data[key]
 	written, isWritten := manifest.StringData[key]
+	if manifest.SOPS != nil {
+		return "", has || isWritten, nil // Its values are encrypted.
+	}
 	if holder.kind == "Secret" && !isWritten {
 		decoded, err := base64.StdEncoding.DecodeString(text)
 		if err != nil {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -36,6 +37,8 @@ type object struct {
 	// placed is set where the manifest names no namespace.
 	placed bool
 	node   *yaml.Node
+	// rival is a different manifest of the same name, which matters only if the object does.
+	rival *object
 }
 
 // objects are all manifests of the input.
@@ -48,7 +51,7 @@ type head struct {
 		Name      string `yaml:"name"`
 		Namespace string `yaml:"namespace"`
 	} `yaml:"metadata"`
-	Items []yaml.Node `yaml:"items"`
+	Items yaml.Node `yaml:"items"`
 }
 
 // read adds the manifests of an input. Those without a namespace get the given one.
@@ -90,8 +93,8 @@ func (all objects) add(node *yaml.Node, file, namespace string, inList bool) err
 	case isList && inList:
 		return fmt.Errorf("line %d: a List can't hold a List", node.Line)
 	case isList:
-		for i := range h.Items {
-			if err := all.add(&h.Items[i], file, namespace, true); err != nil {
+		for _, item := range h.Items.Content {
+			if err := all.add(item, file, namespace, true); err != nil {
 				return err
 			}
 		}
@@ -103,23 +106,19 @@ func (all objects) add(node *yaml.Node, file, namespace string, inList bool) err
 	if o.kind == clusterAuthenticationKind {
 		o.namespace = ""
 	}
-	if earlier, ok := all[o.objectKey]; ok && !sameContent(earlier.node, node) {
-		return fmt.Errorf("line %d: %q differs from the one at %s:%d; keep one of them", node.Line, o.objectKey, earlier.file, earlier.node.Line)
+	if earlier, ok := all[o.objectKey]; !ok {
+		all[o.objectKey] = o
+	} else if !sameContent(earlier.node, node) {
+		earlier.rival = o
 	}
-	all[o.objectKey] = o
 	return nil
 }
 
 // sorted makes the result independent of the order of the input.
 func (all objects) sorted() []*object {
-	list := make([]*object, 0, len(all))
-	for _, o := range all {
-		list = append(list, o)
-	}
-	slices.SortFunc(list, func(a, b *object) int {
+	return slices.SortedFunc(maps.Values(all), func(a, b *object) int {
 		return cmp.Or(cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.name, b.name), cmp.Compare(a.kind, b.kind))
 	})
-	return list
 }
 
 func sameContent(a, b *yaml.Node) bool {
@@ -128,6 +127,9 @@ func sameContent(a, b *yaml.Node) bool {
 }
 
 func (o *object) decode(into any) error {
+	if r := o.rival; r != nil {
+		return fmt.Errorf("%s differs between %s:%d and %s:%d. Keep one of them", o, o.file, o.node.Line, r.file, r.node.Line)
+	}
 	if err := decode(o.node, into); err != nil {
 		return fmt.Errorf("%s: %w", o.file, err)
 	}

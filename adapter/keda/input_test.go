@@ -45,7 +45,6 @@ func TestBadInputNamesItsCause(t *testing.T) {
 		"line 1: this has no kind":             "replicas: 2",
 		"no Kubernetes object":                 planted,
 		"holds no ScaledObject":                auth(fromSecret("host")),
-		"differs from the one at in.yaml:1":    scaled("minReplicaCount: 1") + "\n---\n" + scaled("minReplicaCount: 2"),
 		"can't hold a List":                    "&a {kind: List, items: [*a]}",
 		"larger than 32 MiB":                   strings.Repeat("#", keda.MaxInputBytes+1),
 	} {

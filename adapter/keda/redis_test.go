@@ -15,6 +15,8 @@ func TestRedisTriggers(t *testing.T) {
 		{name: "a port whose Secret is at hand", kind: "redis", metadata: "listName: jobs", auth: fromSecret("host", "port", "password"),
 			beside: []string{secret("host: r.shop, port: '7000', password: " + planted)},
 			source: "redis: {host: " + ref("host") + ", port: 7000, password: " + ref("password") + "}"},
+		{name: "an encrypted Secret shows nothing", kind: "redis", metadata: "listName: jobs", auth: fromSecret("host"),
+			beside: []string{secret("host: 'ENC[AES256_GCM,data:x]'") + "\nsops: {version: 3}"}, source: "redis: {host: " + ref("host") + "}"},
 		{name: "a hidden TLS switch", kind: "redis", metadata: address + "listName: jobs", auth: fromSecret("tls"), listed: []string{"enableTLS"}},
 		{name: "client certificate", kind: "redis", metadata: address + "listName: jobs, unsafeSsl: true", auth: fromSecret("tls", "ca", "cert", "key"),
 			beside: []string{secret("tls: enable, key: " + planted)}, listed: []string{"unsafeSsl"},

@@ -36,6 +36,7 @@ func TestFieldsWithNoCounterpartAreListed(t *testing.T) {
 		{strings.Replace(with("minReplicaCount: 1"), "[{", "[{type: kafka}, {", 1), `spec.triggers[0].type: the adapter has no counterpart of the trigger "kafka"`, 0},
 		{strings.Replace(with("minReplicaCount: 1"), "type: redis", "type: redis, metricType: Utilization", 1), "metricType", 0},
 		{strings.Replace(with("minReplicaCount: 1"), "keda.sh", "keda.k8s.io", 1), "apiVersion", 0},
+		{with("minReplicaCount: 1") + "\n---\n" + with("minReplicaCount: 2"), "differs between in.yaml:1 and in.yaml:6", 0},
 		{scaled("triggers: []"), "spec.triggers", 0},
 		{manifest("ScaledJob", "name: batch", jobsTrigger), "can't start Jobs", 0},
 	} {
