@@ -8,6 +8,7 @@ import (
 	"net"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	goredis "github.com/redis/go-redis/v9"
@@ -43,12 +44,15 @@ type session struct {
 	peer     peer
 	redis    goredis.UniversalClient
 	life     context.Context
+	// inexactLag is set once a server that may overstate a stream's lag has been met.
+	inexactLag atomic.Bool
 	// close ends the connections, and with them any dial or read under way. It may be called again.
 	close func()
 }
 
 func newSession(target endpoint, server peer, tlsConfig *tls.Config, database int) *session {
 	life, end := context.WithCancel(context.Background())
+	s := &session{endpoint: target, peer: server, life: life}
 	options := &goredis.UniversalOptions{
 		Addrs: []string{target.address}, DB: database, IsClusterMode: server.cluster, TLSConfig: tlsConfig,
 		Username: target.username, Password: target.password, AuthEmptyPassword: target.username != "",
@@ -58,14 +62,15 @@ func newSession(target endpoint, server peer, tlsConfig *tls.Config, database in
 			defer context.AfterFunc(life, cancel)()
 			return dial(ctx, address, target.knownAs, tlsConfig)
 		},
-		Protocol: 2, DisableIdentity: true,
+		OnConnect: s.noteVersion,
+		Protocol:  2, DisableIdentity: true,
 		MaintNotificationsConfig: &maintnotifications.Config{Mode: maintnotifications.ModeDisabled},
 		// Two redirects follow a key that has moved and is moving again.
 		MaxRetries: -1, DialerRetries: 1, MaxRedirects: 2,
 		ContextTimeoutEnabled: true, DialTimeout: providers.RequestTimeout, ReadTimeout: providers.RequestTimeout,
 		PoolSize: 8, PipelinePoolSize: -1,
 	}
-	s := &session{endpoint: target, peer: server, redis: goredis.NewUniversalClient(options), life: life}
+	s.redis = goredis.NewUniversalClient(options)
 	s.close = sync.OnceFunc(func() {
 		end()
 		s.redis.Close()

@@ -3,6 +3,8 @@ package redis
 import (
 	"context"
 	"slices"
+	"strconv"
+	"strings"
 
 	goredis "github.com/redis/go-redis/v9"
 
@@ -21,6 +23,23 @@ const (
 type backlog struct {
 	providers.Result
 	lastDelivered string
+	// atMost is a lag that may be overstated, and is 0 where there is none.
+	atMost int64
+}
+
+// noteVersion runs on each new connection. Before Redis 8, a group that passes over deleted or
+// trimmed entries may count them in its lag for ever.
+func (s *session) noteVersion(ctx context.Context, conn *goredis.Conn) error {
+	hello, err := conn.Do(ctx, "hello", 2).Result()
+	if isBroken(err) {
+		return err
+	}
+	version, _ := field(hello, "version").(string)
+	digits, _, _ := strings.Cut(version, ".")
+	if major, _ := strconv.Atoi(digits); major < 8 || field(hello, "server") != "redis" {
+		s.inexactLag.Store(true)
+	}
+	return nil
 }
 
 // backlog adds a group's counts, from XINFO GROUPS, to a result that holds the stream's length.
@@ -42,16 +61,20 @@ func (s *session) backlog(result providers.Result, groups *goredis.Cmd) backlog 
 	}
 	b.lastDelivered, _ = field(all[i], "last-delivered-id").(string)
 	length, _ := b.Counts.Get(slotLength)
-	if lag, ok := field(all[i], "lag").(int64); ok {
-		// Redis 7 counts entries that were trimmed before the group got to them.
-		b.Counts.Set(slotLag, min(lag, length))
-	} else if b.lastDelivered == "0-0" {
+	read, _ := field(all[i], "entries-read").(int64)
+	switch lag, known := field(all[i], "lag").(int64); {
+	case b.lastDelivered == "0-0":
 		b.Counts.Set(slotLag, length)
+	case known && (lag == 0 || read+lag == length || !s.inexactLag.Load()):
+		// The sum is the length as long as the stream has lost no entry.
+		b.Counts.Set(slotLag, lag)
+	case known:
+		b.atMost = min(lag, length)
 	}
 	return b
 }
 
-// needsCounting is true where the lag is null, as after XDEL, or absent, as before Redis 7.
+// needsCounting is true where the lag is null, as after XDEL, absent, as before Redis 7, or in doubt.
 func (b backlog) needsCounting() bool {
 	_, known := b.Counts.Get(slotLag)
 	return b.Err == nil && !known
@@ -85,6 +108,10 @@ func (s *session) countLag(ctx context.Context, round providers.Round, b *backlo
 		if lag == before {
 			break
 		}
+	}
+	if b.atMost > maxCounted {
+		b.Counts.Set(slotLag, b.atMost) // the backlog is large either way, and an error would stop the scaling
+		return nil
 	}
 	b.Gap = fault.New(fault.BadReply, "%s doesn't know the lag of group %q on stream %q, and it is over %d entries, too many to count",
 		s.peer.name, b.Target.Group, b.Target.Name, maxCounted).

@@ -56,6 +56,29 @@ func TestANullLagIsCountedUpToTheBound(t *testing.T) {
 	}
 }
 
+// Redis 7.0 gets into this state by itself when a group passes over trimmed entries. Here it is
+// set by hand, on a server that doesn't tell its version.
+func TestAnOlderServersOverstatedLagIsCounted(t *testing.T) {
+	t.Parallel()
+	server := brokers.StartRedis(t, brokers.RedisOptions{Config: []string{`rename-command HELLO ""`}})
+	for i := 1; i <= 10; i++ {
+		server.Do(t, "XADD", "clicks", i, "job", 1)
+	}
+	server.Do(t, "XTRIM", "clicks", "MAXLEN", 8)
+	server.Do(t, "XGROUP", "CREATE", "clicks", "workers", 9, "ENTRIESREAD", 4)
+	if lag := server.Client.XInfoGroups(t.Context(), "clicks").Val()[0].Lag; lag != 6 {
+		t.Fatalf("Redis gives the lag as %d, so this tests nothing", lag)
+	}
+	client := connect(t, server.Address)
+	if n, err := read(t, client, ofGroup("clicks")); n != 1 {
+		t.Errorf("got %d, %v", n, err)
+	}
+	server.Add(t, "clicks", 20_000)
+	if n, err := read(t, client, ofGroup("clicks")); n != 20_006 {
+		t.Errorf("past the bound: got %d, %v; want the server's own figure", n, err)
+	}
+}
+
 // The truth is what a consumer would still be given.
 func TestLagIsRightAfterAnyMixOfDeletesAndTrims(t *testing.T) {
 	t.Parallel()
