@@ -80,7 +80,7 @@ func TestAVaultPassesOnWhyItsIdentityHasNoToken(t *testing.T) {
 }
 
 func TestAVaultThatRefusesItsTokenGetsANewOne(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
+	inWorld(t, func(_ *testing.T, w *world) {
 		w.vault.SetSecret("password", "old")
 		w.wantValue(vaultRef(vaultHost, "password"), "old")
 		w.sim.RevokeTokens()
