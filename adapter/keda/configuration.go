@@ -69,9 +69,12 @@ func (c *configuration) nameOf(section string, entry any, wanted string) string 
 	return c.byContent[key]
 }
 
+// trialName names a metric and its source while the loader tries them alone.
+const trialName = "trial"
+
 // add adds a metric with what it depends on, and returns its name, unless the loader would refuse it.
 func (c *configuration) add(wanted string, metric config.MetricEntry, from source, identities map[string]credentials.Identity) (string, []config.Problem) {
-	metric.Name, metric.Source = "trigger", "trigger"
+	metric.Name, metric.Source = trialName, trialName
 	alone := &configuration{Identities: identities, Sources: map[string]source{metric.Source: from}, Metrics: []config.MetricEntry{metric}}
 	if _, _, problems := load(values{Config: alone}); len(problems) > 0 {
 		return "", problems

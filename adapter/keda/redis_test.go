@@ -22,7 +22,7 @@ func TestRedisTriggers(t *testing.T) {
 			beside: []string{secret("tls: enable, key: " + planted)}, listed: []string{"unsafeSsl"},
 			source: "redis: {host: 'r.shop:6379', tls: true, ca: " + ref("ca") + ", cert: " + ref("cert") + ", key: " + ref("key") + "}"},
 		{name: "encrypted key", kind: "redis", metadata: address + "listName: jobs, enableTLS: true", auth: fromSecret("cert", "key", "keyPassword"), listed: []string{"keyPassword"}},
-		{name: "a URL for an address", kind: "redis", metadata: "address: 'redis://:" + planted + "@r.shop:1', listName: jobs", listed: []string{"not a host or host:port"}},
+		{name: "a URL for an address", kind: "redis", metadata: "address: 'redis://:" + planted + "@r.shop:1', listName: jobs", listed: []string{"refuse it: source: the Redis host is not a host or host:port"}},
 		{name: "a cluster has one database", kind: "redis-cluster", metadata: "addresses: 'a.shop:1, b.shop:2', listName: jobs, databaseIndex: 4",
 			source: "redis: {host: 'a.shop:1', cluster: true}"},
 		{name: "a cluster's hidden addresses", kind: "redis-cluster", metadata: "listName: jobs", auth: fromSecret("addresses"),

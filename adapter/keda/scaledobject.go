@@ -169,7 +169,7 @@ func (s *scaledObject) checkSpec() {
 // checkCooldown takes the seconds that match what an HPA does by default.
 func (s *scaledObject) checkCooldown(field string, seconds *int32, same int32) {
 	switch {
-	case seconds == nil:
+	case seconds == nil || s.blocked:
 	case *s.hpa.Spec.MinReplicas > 0:
 		s.note(field, "not needed: it delays only the step to zero.")
 	case *seconds != same:

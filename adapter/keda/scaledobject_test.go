@@ -27,6 +27,7 @@ func TestFieldsWithNoCounterpartAreListed(t *testing.T) {
 		{annotated("force-activation: 'true'"), "force-activation", 1},
 		{annotated("future: x"), "annotations[autoscaling.keda.sh/future]", 1},
 		{annotated("paused: 'yes'"), "it is paused", 0},
+		{scaled("cooldownPeriod: 10, triggers: [{type: cron}]"), `"cron"`, 0},
 		{annotated("paused-replicas: '0'"), "it is paused", 0},
 		{annotated("paused-scale-in: 'true'"), "it is paused", 0},
 		{with("advanced: {scalingModifiers: {formula: a + b, target: '2'}}"), "scalingModifiers", 0},

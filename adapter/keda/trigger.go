@@ -95,7 +95,7 @@ func (t *trigger) queue(convert func()) {
 	t.metric.Namespaces = []string{t.owner.namespace}
 	name, problems := t.importer.config.add(t.metricName(), t.metric, t.source, t.identities)
 	for _, problem := range problems {
-		t.block(t.path, "the adapter would refuse it: %s. %s", problem.What, problem.Fix)
+		t.block(t.path, "the adapter would refuse it: %s. %s", strings.Replace(problem.What, ` "`+trialName+`"`, "", 1), problem.Fix)
 	}
 	metric := autoscalingv2.MetricIdentifier{Name: name}
 	spec := autoscalingv2.MetricSpec{
