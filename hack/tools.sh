@@ -56,7 +56,8 @@ provide() {
 	PATH=$PATH:$prefix/bin
 }
 
-for group in ${*:-$groups}; do
+wanted=${*:-$groups}
+for group in $wanted; do
 	case $group in
 	kubernetes)
 		provide kubernetes "etcd kube-apiserver kube-controller-manager kubectl helm" micromamba \
