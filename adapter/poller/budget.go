@@ -77,17 +77,16 @@ func (b *budget) takeLowestRate() {
 	b.half.SetLimit(lowest / 2)
 }
 
-// wait blocks until a request may go, and returns how long the rate held it. It tells onPause why
-// it waits out the broker's throttling, and nil afterwards.
-func (b *budget) wait(ctx context.Context, retrying bool, onPause func(*fault.Error)) (time.Duration, error) {
+// wait blocks until a request may go, and returns how long the rate held it. It tells onPause when
+// it waits out the broker's throttling.
+func (b *budget) wait(ctx context.Context, retrying bool, onPause func(why *fault.Error, until time.Time)) (time.Duration, error) {
 	for {
 		if left, why := b.paused(); left > 0 {
-			onPause(why)
+			onPause(why, time.Now().Add(left))
 			select {
 			case <-ctx.Done():
 			case <-time.After(left):
 			}
-			onPause(nil)
 		}
 		began := time.Now()
 		if retrying {

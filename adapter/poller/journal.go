@@ -28,12 +28,11 @@ type episode struct {
 // calm is how long a trouble must have been gone before its return is news.
 const calm = 10 * time.Minute
 
-// noteFailures logs when a reason appears and when it has gone. A read that succeeds within its
-// quick tries isn't worth a line.
+// noteFailures logs when a reason appears and when it has gone.
 func (j *journal) noteFailures(log klog.Logger, tasks map[providers.Target]*task) {
 	examples, counts := map[fault.Reason]*task{}, map[fault.Reason]int{}
 	for _, t := range tasks {
-		if t.err != nil && (t.err.Reason.Verdict() || t.failures >= quickTries) {
+		if t.inTrouble() {
 			examples[t.err.Reason] = t
 			counts[t.err.Reason]++
 		}

@@ -165,10 +165,21 @@ func TestOneQueuesFailureStaysItsOwn(t *testing.T) {
 		w.WantError("hang", fault.Unreachable)
 		w.WantError("panic", fault.BadReply, "panic")
 		w.WantError("raw", fault.BadReply)
+		time.Sleep(50 * time.Minute)
+		if log := w.Log(); strings.Count(log, "index out of range") != 1 || !strings.Contains(log, "poller_test.go") || strings.Contains(log, "hunter2") {
+			t.Errorf("the log should have the stack once, and no text of a reply:\n%s", log)
+		}
+	})
+}
+
+func TestPanicOutsideARequestIsABadReplyAndItsTextIsWithheld(t *testing.T) {
+	simulate(t, func(t *testing.T, w world) {
 		w.watch("name: round, queue: panic-in-round")
 		w.WantError("round", fault.BadReply, "panic")
-		if log := w.Log(); !strings.Contains(log, "index out of range") || !strings.Contains(log, "poller_test.go") || strings.Contains(log, "hunter2") {
-			t.Errorf("the log should have the stack, and no text of a reply:\n%s", log)
+		w.watch("name: fine, queue: fine")
+		w.Want("fine", "5")
+		if log := w.Log(); !strings.Contains(log, "poller_test.go") || strings.Contains(log, "hunter2") {
+			t.Errorf("the log should have the stack, and not the panic's text:\n%s", log)
 		}
 	})
 }

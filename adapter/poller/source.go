@@ -12,6 +12,7 @@ import (
 	"example.com/queue-metrics-adapter/adapter/config"
 	"example.com/queue-metrics-adapter/adapter/readings"
 	"example.com/queue-metrics-adapter/providers"
+	"example.com/queue-metrics-adapter/providers/fault"
 )
 
 // source schedules the rounds of one source.
@@ -58,12 +59,14 @@ func (s *source) syncTasks() {
 				s.board.Expect(target, metric.Query.IgnoreCase)
 				patterns = append(patterns, target)
 			}
-			paces[target] = paces[target].stricter(pace{metric.Interval, metric.MaxAge})
+			paces[target] = paces[target].stricter(pace{metric.Interval, metric.MaxAge, !metric.AllowMissing})
 		}
 	}
 	for _, pattern := range patterns {
+		inherited := paces[pattern]
+		inherited.mustExist = false
 		for _, member := range s.board.Members(pattern) {
-			paces[member] = paces[member].stricter(paces[pattern])
+			paces[member] = paces[member].stricter(inherited)
 		}
 	}
 	for target, pace := range paces {
@@ -82,7 +85,7 @@ func (s *source) syncTasks() {
 }
 
 func (s *source) run(ctx context.Context) {
-	ctx = klog.NewContext(ctx, klog.FromContext(ctx).WithValues("source", s.config.Name))
+	ctx = fault.LimitStacks(klog.NewContext(ctx, klog.FromContext(ctx).WithValues("source", s.config.Name)))
 	defer s.connector.close()
 	var group sync.WaitGroup
 	defer group.Wait()

@@ -46,13 +46,14 @@ type task struct {
 // pace is the strictest of the demands that metrics make on a target.
 type pace struct {
 	interval, maxAge time.Duration
+	mustExist        bool
 }
 
 func (p pace) stricter(other pace) pace {
 	if p == (pace{}) {
 		return other
 	}
-	return pace{min(p.interval, other.interval), min(p.maxAge, other.maxAge)}
+	return pace{min(p.interval, other.interval), min(p.maxAge, other.maxAge), p.mustExist || other.mustExist}
 }
 
 // backoff doubles from a quarter of a second. It stops at a quarter of maxAge, so that a reading
@@ -60,6 +61,14 @@ func (p pace) stricter(other pace) pace {
 func (t *task) backoff() time.Duration {
 	limit := max(t.interval, min(t.maxAge/4, 30*time.Second))
 	return min(firstBackoff<<min(t.failures-1, 20), limit)
+}
+
+// inTrouble leaves out a failure that quick tries may yet mend, and a queue that may be missing.
+func (t *task) inTrouble() bool {
+	if t.err == nil || t.err.Reason == fault.QueueNotFound && !t.mustExist {
+		return false
+	}
+	return t.err.Reason.Verdict() || t.failures >= quickTries
 }
 
 // grid is the beat that a source's reads keep to, so that targets which drift apart fall due

@@ -18,6 +18,7 @@ type Board struct {
 	patterns map[providers.Target]*pattern
 	// pause and shortfall explain readings that are late without having failed.
 	pause, shortfall *fault.Error
+	pausedUntil      time.Time
 }
 
 // NewBoard returns a board on which nothing has been read.
@@ -174,11 +175,11 @@ func (q *queue) missing() bool {
 	return q.verdict != nil && q.verdict.Reason == fault.QueueNotFound
 }
 
-// SetPause says that reads wait for the broker's throttling to end, or with nil that they don't.
-func (b *Board) SetPause(why *fault.Error) {
+// SetPause says that reads wait for the broker's throttling to end.
+func (b *Board) SetPause(why *fault.Error, until time.Time) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.pause = why
+	b.pause, b.pausedUntil = why, until
 }
 
 // SetShortfall says that the budget can't meet the intervals, or with nil that it can.

@@ -191,7 +191,7 @@ func (t *tally) fail(target providers.Target, trouble trouble, lastRead time.Tim
 	}
 	switch {
 	case trouble.err != nil:
-	case t.board.pause != nil:
+	case t.now.Before(t.board.pausedUntil):
 		trouble.err = t.board.pause
 	case lastRead.IsZero():
 		trouble.err = fault.New(fault.NotReadYet, "the first read of %s hasn't finished", target).WithFix("Wait a few seconds.")

@@ -62,7 +62,7 @@ func (c *cache) hold(log klog.Logger, store *Store, from origin) *entry {
 	stored, _ := c.entries.Get(from.key)
 	e, ok := stored.(*entry)
 	if !ok {
-		e = &entry{origin: from, log: log, needs: store.Lease()}
+		e = &entry{origin: from, ctx: fault.LimitStacks(klog.NewContext(c.ctx, log)), log: log, needs: store.Lease()}
 		c.entries.SetDefault(from.key, e)
 	}
 	e.holders++
@@ -149,7 +149,7 @@ func (c *cache) schedule(e *entry) {
 }
 
 func (c *cache) refresh(e *entry) {
-	fetched, err := e.attempt(c.ctx)
+	fetched, err := e.attempt()
 
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -55,6 +55,8 @@ type origin struct {
 // entry is the state of one origin.
 type entry struct {
 	origin
+	// ctx is that of its fetches.
+	ctx   context.Context
 	log   klog.Logger
 	needs *Lease
 
@@ -71,26 +73,20 @@ type entry struct {
 	// doubted is the time of the last fetch that a refusal asked for, and quiet the end of a
 	// Retry-After.
 	doubted, quiet time.Time
-	// panicked is set if the last fetch did. Only fetches touch it.
-	panicked bool
 }
 
-// attempt runs one fetch. Of a run of panics, only the first logs its stack.
-func (e *entry) attempt(ctx context.Context) (_ item, err error) {
-	ctx, cancel := context.WithTimeout(klog.NewContext(ctx, e.log), fetchTimeout)
+// attempt runs one fetch.
+func (e *entry) attempt() (_ item, err error) {
+	ctx, cancel := context.WithTimeout(e.ctx, fetchTimeout)
 	defer cancel()
-	stackLog := e.log
-	if e.panicked {
-		stackLog = klog.Logger{}
-	}
 	var recovered error
 	defer func() {
-		if e.panicked = recovered != nil; e.panicked {
+		if recovered != nil {
 			err = fault.New(fault.BadReply, "a reply made the Azure SDK panic while fetching the %s", e.title).
 				WithFix("Check that no proxy answers in Azure's place. The stack is in the adapter's log.")
 		}
 	}()
-	defer fault.Recover(klog.NewContext(ctx, stackLog), &recovered)
+	defer fault.Recover(ctx, &recovered)
 	return e.fetch(ctx, e.needs)
 }
 

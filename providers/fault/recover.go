@@ -2,10 +2,21 @@ package fault
 
 import (
 	"context"
+	"runtime"
 	"runtime/debug"
+	"time"
 
+	"golang.org/x/time/rate"
 	"k8s.io/klog/v2"
 )
+
+type stackLimitKey struct{}
+
+// LimitStacks returns a context under which Recover logs at most one stack an hour, for work that
+// is tried again and again.
+func LimitStacks(ctx context.Context) context.Context {
+	return context.WithValue(ctx, stackLimitKey{}, &rate.Sometimes{Interval: time.Hour})
+}
 
 // Recover turns a panic into a BadReply in *err, and logs the stack. SDKs panic on replies that
 // they don't expect, so every goroutine that calls one defers it.
@@ -16,12 +27,15 @@ func Recover(ctx context.Context, err *error) {
 	}
 	// Only the runtime's own messages are known to hold no part of a reply.
 	text := "withheld, since it may quote a secret"
-	if runtimeErr, ok := cause.(interface {
-		error
-		RuntimeError()
-	}); ok {
+	if runtimeErr, ok := cause.(runtime.Error); ok {
 		text = runtimeErr.Error()
 	}
-	klog.FromContext(ctx).Error(nil, "Recovered from a panic", "panic", text, "stack", string(debug.Stack()))
+	limit, ok := ctx.Value(stackLimitKey{}).(*rate.Sometimes)
+	if !ok {
+		limit = &rate.Sometimes{}
+	}
+	limit.Do(func() {
+		klog.FromContext(ctx).Error(nil, "Recovered from a panic", "panic", text, "stack", string(debug.Stack()))
+	})
 	*err = New(BadReply, "the reply made the client panic").WithFix("Report this as a bug, with the stack from the adapter's log.")
 }

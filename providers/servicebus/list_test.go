@@ -195,6 +195,9 @@ func TestPatternFollowsQueuesThatComeAndGo(t *testing.T) {
 		if gets := w.bus.Count(azuresim.Get); gets != 1 {
 			t.Errorf("%d GETs to confirm one deletion", gets)
 		}
+		if log := w.Log(); strings.Contains(log, "QueueNotFound") || !strings.Contains(log, "QueueDisabled") {
+			t.Errorf("a disabled queue is worth a line, and one that left a pattern isn't:\n%s", log)
+		}
 	})
 }
 

@@ -74,8 +74,8 @@ func TestAPanickingProviderFailsOnlyItsOwnReads(t *testing.T) {
 		stop()
 		running.Wait()
 
-		if !strings.Contains(log.String(), "(*panicky).RoundTrip") || strings.Contains(log.String(), azuresim.Marker) {
-			t.Errorf("want the stack in the log, and no secret:\n%.1000s", log.String())
+		if stacks := strings.Count(log.String(), "(*panicky).RoundTrip"); stacks < 1 || stacks > 2 || strings.Contains(log.String(), azuresim.Marker) {
+			t.Errorf("want the stack in the log once an hour, and no secret:\n%.1000s", log.String())
 		}
 	})
 }
