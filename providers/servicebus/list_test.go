@@ -204,7 +204,7 @@ func TestPatternFollowsQueuesThatComeAndGo(t *testing.T) {
 func TestMissingQueuesTakeAtMostHalfTheBudget(t *testing.T) {
 	simulate(t, func(t *testing.T, w world) {
 		metrics := w.fill(300)
-		for i := range 1000 {
+		for i := range 500 {
 			metrics = append(metrics, fmt.Sprintf("name: gone%[1]d, queue: gone%[1]d", i))
 		}
 		w.watch(metrics...)
@@ -214,7 +214,9 @@ func TestMissingQueuesTakeAtMostHalfTheBudget(t *testing.T) {
 			time.Sleep(7 * time.Second)
 			w.Want(queueName(299), fmt.Sprint(depth))
 		}
-		w.WantError("gone999", fault.QueueNotFound)
+		for i := range 500 {
+			w.WantError(fmt.Sprint("gone", i), fault.QueueNotFound)
+		}
 		w.wantWithinBudget(t, 10)
 		if gets := w.bus.Count(azuresim.Get); gets > 5*30*7+1 {
 			t.Errorf("%d GETs in 210 s", gets)
