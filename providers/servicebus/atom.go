@@ -2,11 +2,14 @@ package servicebus
 
 import (
 	"bytes"
-	"encoding/xml"
 	"errors"
+	"html"
 	"io"
 	"strconv"
 	"strings"
+
+	"github.com/tdewolff/parse/v2"
+	"github.com/tdewolff/parse/v2/xml"
 
 	"example.com/queue-metrics-adapter/providers"
 )
@@ -34,103 +37,107 @@ type entity struct {
 
 var errMalformed = errors.New("malformed XML")
 
-// maxDepth is far beyond any real reply.
-const maxDepth = 32
+// These are far beyond any real reply.
+const (
+	maxDepth    = 32
+	maxEntities = 10 * pageSize
+)
 
-// decode walks the tokens itself, since xml.Unmarshal takes several times as long over a page,
-// and gives up on the whole page for one bad number.
+// decode reads a reply. Its error is errMalformed, or that of the reader.
+//
+// Decoding is most of what the adapter computes, and encoding/xml spends it allocating the names of
+// elements that we skip. This lexer allocates nothing, and leaves it to us to match the tags.
 func decode(body io.Reader) (reply, error) {
-	source := &watchedReader{Reader: body}
-	decoder := xml.NewDecoder(source)
+	data, err := io.ReadAll(body)
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return reply{}, errMalformed
+	} else if err != nil {
+		return reply{}, err
+	}
+	lexer := xml.NewLexer(parse.NewInputBytes(data))
 	var r reply
-	var path []string
+	var path elements
 	var text []byte
 	for {
-		token, err := decoder.RawToken()
-		switch token := token.(type) {
-		case xml.StartElement:
-			if len(path) == maxDepth || len(path) == 0 && r.root != "" {
-				return r, errMalformed
+		switch token, raw := lexer.Next(); token {
+		case xml.StartTagToken:
+			if len(path) == maxDepth || len(r.entities) == maxEntities || len(path) == 0 && r.root != "" {
+				return reply{}, errMalformed
 			}
-			path, text = append(path, token.Name.Local), text[:0]
+			path, text = append(path, localName(lexer.Text())), text[:0]
 			r.open(path)
-		case xml.CharData:
-			text = append(text, token...)
-		case xml.EndElement:
-			if len(path) == 0 || path[len(path)-1] != token.Name.Local {
-				return r, errMalformed
+		case xml.TextToken, xml.CDATAToken:
+			text = append(text, lexer.Text()...)
+		case xml.EndTagToken, xml.StartTagCloseVoidToken:
+			if len(path) == 0 || raw[len(raw)-1] != '>' || token == xml.EndTagToken && !bytes.Equal(path[len(path)-1], localName(lexer.Text())) {
+				return reply{}, errMalformed
 			}
 			r.close(path, bytes.TrimSpace(text))
 			path, text = path[:len(path)-1], text[:0]
-		}
-		switch {
-		case err == nil:
-		case source.err != nil && !errors.Is(source.err, io.ErrUnexpectedEOF):
-			return r, source.err
-		case errors.Is(err, io.EOF) && r.root != "" && len(path) == 0:
+		case xml.ErrorToken:
+			if !errors.Is(lexer.Err(), io.EOF) || r.root == "" || len(path) > 0 {
+				return reply{}, errMalformed
+			}
 			return r, nil
-		default:
-			return r, errMalformed
 		}
 	}
 }
 
-// watchedReader tells a failure to read from a failure to parse.
-type watchedReader struct {
-	io.Reader
-	err error
+// elements are the names of the open elements, outermost first.
+type elements [][]byte
+
+func (p elements) is(depth int, name string) bool {
+	return depth < len(p) && string(p[depth]) == name
 }
 
-func (w *watchedReader) Read(p []byte) (int, error) {
-	n, err := w.Reader.Read(p)
-	if err != nil && !errors.Is(err, io.EOF) {
-		w.err = err
-	}
-	return n, err
+func localName(name []byte) []byte {
+	return name[bytes.IndexByte(name, ':')+1:]
 }
 
-// withinEntry returns the part of path below an entry, and whether there is one on it.
-func withinEntry(path []string) ([]string, bool) {
-	if path[0] == "feed" {
-		path = path[1:]
+// withinEntry returns the part of the path below an entry, and whether there is one on it.
+func (p elements) withinEntry() (elements, bool) {
+	if p.is(0, "feed") {
+		p = p[1:]
 	}
-	if len(path) == 0 || path[0] != "entry" {
+	if !p.is(0, "entry") {
 		return nil, false
 	}
-	return path[1:], true
+	return p[1:], true
 }
 
-func (r *reply) open(path []string) {
-	r.root = path[0]
-	switch inner, ok := withinEntry(path); {
+func (r *reply) open(path elements) {
+	if len(path) == 1 {
+		r.root = string(path[0])
+	}
+	switch inner, ok := path.withinEntry(); {
 	case ok && len(inner) == 0:
 		r.entities = append(r.entities, entity{})
-	case len(inner) == 2 && inner[0] == "content":
-		r.entities[len(r.entities)-1].kind = strings.TrimSuffix(inner[1], "Description")
+	case len(inner) == 2 && inner.is(0, "content"):
+		r.entities[len(r.entities)-1].kind = strings.TrimSuffix(string(inner[1]), "Description")
 	}
 }
 
-func (r *reply) close(path []string, text []byte) {
-	inner, ok := withinEntry(path)
+func (r *reply) close(path elements, text []byte) {
+	inner, ok := path.withinEntry()
 	switch {
 	case ok:
 		r.entities[len(r.entities)-1].take(inner, text)
-	case len(path) == 2 && path[0] == "feed" && path[1] == "title":
+	case len(path) == 2 && path.is(0, "feed") && path.is(1, "title"):
 		r.missing = string(text) == "Publicly Listed Services"
-	case len(path) == 2 && path[0] == "Error" && path[1] == "Detail":
-		r.detail = string(text)
+	case len(path) == 2 && path.is(0, "Error") && path.is(1, "Detail"):
+		r.detail = html.UnescapeString(string(text))
 	}
 }
 
-func (e *entity) take(path []string, text []byte) {
+func (e *entity) take(path elements, text []byte) {
 	switch {
-	case len(path) == 1 && path[0] == "title":
-		e.name = strings.ToLower(string(text))
-	case len(path) == 3 && path[2] == "Status":
+	case len(path) == 1 && path.is(0, "title"):
+		e.name = strings.ToLower(html.UnescapeString(string(text)))
+	case len(path) == 3 && path.is(2, "Status"):
 		e.status = string(text)
-	case len(path) == 3 && path[2] == "EntityAvailabilityStatus":
+	case len(path) == 3 && path.is(2, "EntityAvailabilityStatus"):
 		e.availability = string(text)
-	case len(path) == 4 && path[2] == "CountDetails":
+	case len(path) == 4 && path.is(2, "CountDetails"):
 		slot, known := slotOf(path[3])
 		if n, err := strconv.ParseInt(string(text), 10, 64); known && err == nil {
 			e.counts.Set(slot, n)
@@ -138,8 +145,8 @@ func (e *entity) take(path []string, text []byte) {
 	}
 }
 
-func slotOf(element string) (providers.Slot, bool) {
-	switch element {
+func slotOf(element []byte) (providers.Slot, bool) {
+	switch string(element) {
 	case "ActiveMessageCount":
 		return slotActive, true
 	case "ScheduledMessageCount":
