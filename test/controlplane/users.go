@@ -33,3 +33,8 @@ func LoadConfig(kubeconfig string) (*rest.Config, error) {
 	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
 	return config, nil
 }
+
+// FrontProxyFiles are the certificate and key with which the API server passes requests on to an aggregated server.
+func (c *Cluster) FrontProxyFiles() (certificate, key string) {
+	return c.path("proxy.crt"), c.path("proxy.key")
+}

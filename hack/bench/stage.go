@@ -1,0 +1,144 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apiserver/pkg/authentication/serviceaccount"
+	"k8s.io/apiserver/pkg/authentication/user"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/transport"
+	"k8s.io/metrics/pkg/client/external_metrics"
+
+	"example.com/queue-metrics-adapter/adapter/registration"
+	"example.com/queue-metrics-adapter/test/azuresim"
+	"example.com/queue-metrics-adapter/test/controlplane"
+)
+
+const (
+	hpaNamespace = "kube-system"
+	hpaAccount   = "horizontal-pod-autoscaler"
+)
+
+// stage is a fresh cluster in which the adapters run side by side, each on a Service Bus of its own.
+type stage struct {
+	dir     string
+	size    int
+	azure   *azuresim.Sim
+	proxy   *azuresim.Server
+	cluster *controlplane.Cluster
+	// aggregator reads through the API server, from the adapter that the APIService points at.
+	aggregator external_metrics.MetricsInterface
+	adapters   []*adapter
+}
+
+// startStage takes the product's name first.
+func startStage(ctx context.Context, dir string, size int, names ...string) (_ *stage, err error) {
+	s := &stage{dir: dir, size: size, azure: azuresim.New()}
+	if s.proxy, err = s.azure.Listen(dir); err != nil {
+		return nil, err
+	}
+	if s.cluster, err = controlplane.Start(ctx); err != nil {
+		s.proxy.Close()
+		return nil, err
+	}
+	if err := s.start(ctx, names); err != nil {
+		s.stop()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *stage) start(ctx context.Context, names []string) error {
+	config := rest.AnonymousClientConfig(s.cluster.Config)
+	err := controlplane.Await(ctx, func() error {
+		token, err := s.cluster.Kubectl(ctx, "create", "token", "--duration=24h", "-n", hpaNamespace, hpaAccount)
+		config.BearerToken = strings.TrimSpace(token)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if s.aggregator, err = metricsClient(config); err != nil {
+		return err
+	}
+	for _, name := range names {
+		a := s.newAdapter(name)
+		s.adapters = append(s.adapters, a)
+		if err := s.install(ctx, a); err != nil {
+			return fmt.Errorf("installing %s: %w", name, err)
+		}
+	}
+	return s.cluster.AwaitAvailable(ctx, controlplane.ExternalAPI)
+}
+
+func (s *stage) stop() {
+	s.cluster.Stop()
+	s.proxy.Close()
+}
+
+func (s *stage) product() *adapter { return s.adapters[0] }
+
+// metricsClient is the HPA controller's own client, with its content type and no rate limit.
+func metricsClient(config *rest.Config) (external_metrics.MetricsInterface, error) {
+	config.ContentType, config.QPS, config.Timeout = runtime.ContentTypeProtobuf, -1, 10*time.Second
+	client, err := external_metrics.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	return client.NamespacedMetrics("shop"), nil
+}
+
+// directClient sends a pod what the API server sends it for the HPA controller.
+func (s *stage) directClient(a *adapter) (external_metrics.MetricsInterface, error) {
+	config := &rest.Config{Host: "https://" + a.pod.SecureAddress()}
+	config.ServerName, config.CAData = a.host(), a.ca
+	config.CertFile, config.KeyFile = s.cluster.FrontProxyFiles()
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		groups := append(serviceaccount.MakeGroupNames(hpaNamespace), user.AllAuthenticated)
+		return transport.NewAuthProxyRoundTripper(serviceaccount.MakeUsername(hpaNamespace, hpaAccount), "", groups, nil, next)
+	})
+	return metricsClient(config)
+}
+
+// route points the APIService at an adapter, and waits until that one answers.
+func (s *stage) route(ctx context.Context, a *adapter) error {
+	var patch struct {
+		Spec struct {
+			Service  registration.Service `json:"service"`
+			CABundle []byte               `json:"caBundle"`
+		} `json:"spec"`
+	}
+	patch.Spec.Service, patch.Spec.CABundle = registration.Service{Namespace: a.name, Name: podName, Port: 6443}, a.ca
+	body, err := json.Marshal(patch)
+	if err != nil {
+		return err
+	}
+	err = s.cluster.Client.Discovery().RESTClient().Patch(types.MergePatchType).
+		AbsPath("/apis/apiregistration.k8s.io/v1/apiservices", controlplane.ExternalAPI).Body(body).Do(ctx).Error()
+	if err != nil {
+		return err
+	}
+	// The API server checks a new backend and fetches its discovery. These reads outlast that.
+	return controlplane.Await(ctx, func() error {
+		for end := time.Now().Add(250 * time.Millisecond); time.Now().Before(end); time.Sleep(25 * time.Millisecond) {
+			if err := a.expect(s.aggregator, 0, a.depths[0]); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func sleep(ctx context.Context, length time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(length):
+	}
+}
