@@ -12,9 +12,10 @@ import (
 
 	"example.com/queue-metrics-adapter/adapter/config"
 	"example.com/queue-metrics-adapter/adapter/monitoring"
-	"example.com/queue-metrics-adapter/providers/catalog"
+	"example.com/queue-metrics-adapter/providers"
 	"example.com/queue-metrics-adapter/providers/credentials"
 	"example.com/queue-metrics-adapter/providers/fault"
+	"example.com/queue-metrics-adapter/providers/servicebus"
 	"example.com/queue-metrics-adapter/test/azuresim"
 	"example.com/queue-metrics-adapter/test/rig"
 )
@@ -26,13 +27,16 @@ type watched struct {
 	bus      *azuresim.Namespace
 	requests *monitoring.Requests
 	handler  http.Handler
+	loader   *config.Loader
 }
 
 func watch(t *testing.T) *watched {
 	sim := azuresim.New()
+	kind := servicebus.KindOver(sim)
 	w := &watched{
-		Rig: rig.Start(t, credentials.Options{Transport: sim}, catalog.Kinds()...),
-		t:   t, bus: sim.Namespace("contoso.servicebus.windows.net"), requests: monitoring.NewRequests(),
+		Rig:    rig.Start(t, credentials.Options{Transport: sim}, kind),
+		loader: config.NewLoader(config.Options{Kinds: []providers.Kind{kind}}),
+		t:      t, bus: sim.Namespace("contoso.servicebus.windows.net"), requests: monitoring.NewRequests(),
 	}
 	w.bus.SetQueue("orders", azuresim.Counts{Active: 40})
 	w.handler = monitoring.Handler(monitoring.State{
@@ -53,7 +57,7 @@ func (w *watched) apply(metrics string, names ...string) *config.Config {
 	for _, name := range names {
 		files = append(files, config.File{Name: name, Data: []byte(text)})
 	}
-	cfg := config.NewLoader(config.Options{Kinds: catalog.Kinds()}).Load(files)
+	cfg := w.loader.Load(files)
 	w.requests.Apply(cfg)
 	w.Poller.Apply(cfg)
 	time.Sleep(10 * time.Second)
