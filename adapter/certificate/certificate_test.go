@@ -201,13 +201,13 @@ func TestFolderRefusesWhatTheAPIServerWould(t *testing.T) {
 		time.Sleep(servingLifetime + day)
 		good, other := mint(host), mint("other.ops.svc")
 		for want, files := range map[string]Serving{
-			"":                          *good,
-			"ca.crt: no such file":      {Cert: good.Cert, Key: good.Key},
-			"must hold the CA":          {Cert: good.Cert, Key: good.Key, CA: []byte{}},
-			"not a pair":                {Cert: good.Cert, Key: other.Key, CA: good.CA},
-			"unknown authority":         {Cert: good.Cert, Key: good.Key, CA: other.CA},
-			"valid for other.ops.svc":   *other,
-			"expired at 2000-03-31T00:": *old,
+			"":                        *good,
+			"ca.crt: no such file":    {Cert: good.Cert, Key: good.Key},
+			"must hold the CA":        {Cert: good.Cert, Key: good.Key, CA: []byte{}},
+			"not a pair":              {Cert: good.Cert, Key: other.Key, CA: good.CA},
+			"unknown authority":       {Cert: good.Cert, Key: good.Key, CA: other.CA},
+			"valid for other.ops.svc": *other,
+			"is after 2000-03-31T00:": *old,
 		} {
 			folder := Folder{Path: t.TempDir(), Host: host}
 			for name, data := range map[string][]byte{"tls.crt": files.Cert, "tls.key": files.Key, "ca.crt": files.CA} {

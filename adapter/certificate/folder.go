@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	certutil "k8s.io/client-go/util/cert"
@@ -32,9 +31,6 @@ func (f Folder) Load(context.Context) (*Serving, error) {
 	if err != nil {
 		return nil, fmt.Errorf("tls.crt and tls.key in %s are not a pair: %w", f.Path, err)
 	}
-	if time.Now().After(pair.Leaf.NotAfter) {
-		return nil, fmt.Errorf("tls.crt in %s expired at %s: renew it", f.Path, pair.Leaf.NotAfter.UTC().Format(time.RFC3339))
-	}
 	roots, err := certutil.NewPoolFromBytes(ca)
 	if err != nil {
 		return nil, fmt.Errorf("ca.crt in %s must hold the CA that signed tls.crt: %w", f.Path, err)
@@ -42,7 +38,7 @@ func (f Folder) Load(context.Context) (*Serving, error) {
 	intermediates := x509.NewCertPool()
 	intermediates.AppendCertsFromPEM(cert)
 	if _, err := pair.Leaf.Verify(x509.VerifyOptions{DNSName: f.Host, Roots: roots, Intermediates: intermediates}); err != nil {
-		return nil, fmt.Errorf("tls.crt in %s must be for %s and signed by ca.crt: %w", f.Path, f.Host, err)
+		return nil, fmt.Errorf("tls.crt in %s must be current, for %s, and signed by ca.crt: %w", f.Path, f.Host, err)
 	}
 	return &Serving{Cert: cert, Key: key, CA: ca, NotAfter: pair.Leaf.NotAfter}, nil
 }

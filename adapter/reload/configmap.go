@@ -30,6 +30,7 @@ func (r *Reloader) FollowConfigMap(ctx context.Context, client kubernetes.Interf
 	// A rule with resourceNames permits list and watch only with this selector.
 	byName := fields.OneTermEqualSelector("metadata.name", name).String()
 	configMaps := client.CoreV1().ConfigMaps(namespace)
+	log := trouble.Log{Job: "Watching the ConfigMap"}
 	informer := cache.NewSharedInformer(cache.ToListWatcherWithWatchListSemantics(&cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			options.FieldSelector = byName
@@ -37,7 +38,11 @@ func (r *Reloader) FollowConfigMap(ctx context.Context, client kubernetes.Interf
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			options.FieldSelector = byName
-			return configMaps.Watch(ctx, options)
+			watcher, err := configMaps.Watch(ctx, options)
+			if err == nil {
+				log.Note(ctx, nil)
+			}
+			return watcher, err
 		},
 	}, client), &corev1.ConfigMap{}, 0)
 
@@ -51,7 +56,6 @@ func (r *Reloader) FollowConfigMap(ctx context.Context, client kubernetes.Interf
 	}
 	// Both calls fail only on an informer that has been started.
 	_, _ = informer.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: wake, UpdateFunc: func(_, now any) { wake(now) }, DeleteFunc: wake})
-	log := trouble.Log{Job: "Watching the ConfigMap"}
 	_ = informer.SetWatchErrorHandlerWithContext(func(ctx context.Context, _ *cache.Reflector, err error) { log.Note(ctx, err) })
 
 	var running sync.WaitGroup

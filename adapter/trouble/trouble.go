@@ -3,6 +3,7 @@ package trouble
 
 import (
 	"context"
+	"crypto/x509"
 	"errors"
 	"net"
 
@@ -42,6 +43,10 @@ func stateOf(err error) string {
 	// The text of a network error holds a port number that changes with each attempt.
 	if _, ok := errors.AsType[*net.OpError](err); ok {
 		return "unreachable"
+	}
+	// That of an expired certificate holds the current time.
+	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
+		return "expired"
 	}
 	return err.Error()
 }

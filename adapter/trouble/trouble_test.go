@@ -2,6 +2,7 @@ package trouble
 
 import (
 	"context"
+	"crypto/x509"
 	"errors"
 	"net"
 	"testing"
@@ -11,6 +12,7 @@ func TestOnlyAChangeIsNews(t *testing.T) {
 	reset := func(port int) error {
 		return &net.OpError{Op: "read", Source: &net.TCPAddr{Port: port}, Err: errors.New("connection reset")}
 	}
+	expired := func(when string) error { return x509.CertificateInvalidError{Reason: x509.Expired, Detail: when} }
 	log := Log{Job: "Test"}
 	for n, step := range []struct {
 		err  error
@@ -18,6 +20,7 @@ func TestOnlyAChangeIsNews(t *testing.T) {
 	}{
 		{nil, false}, {errors.New("a"), true}, {errors.New("a"), false}, {errors.New("b"), true},
 		{nil, false}, {errors.New("b"), true}, {reset(40001), true}, {reset(40002), false},
+		{expired("at 12:00"), true}, {expired("at 12:01"), false},
 	} {
 		if got := log.Note(t.Context(), step.err); got != step.news {
 			t.Errorf("step %d, %v: news is %t", n, step.err, got)

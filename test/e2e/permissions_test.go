@@ -23,6 +23,7 @@ func TestMissingPermissionIsNamedAndItsCommandRestoresIt(t *testing.T) {
 		shop.values(t, "locked"),
 		"replicas: 1\nextraArgs: [--shutdown-delay=0s, -v=10]\nconfigFiles: {note.yaml: '# " + azuresim.NewSecret() + "'}",
 	}
+	kubectl(t, cluster, "label", "namespace", "locked", "pod-security.kubernetes.io/enforce=restricted")
 	before := inventory(t, cluster)
 	must(t, release.Install(t.Context(), values...))
 	must(t, cluster.AwaitValue(t.Context(), shop.path, 5))
@@ -51,8 +52,8 @@ func TestMissingPermissionIsNamedAndItsCommandRestoresIt(t *testing.T) {
 
 	pod := startWithout("-n kube-system rolebinding " + grant + "auth-reader")
 	command := awaitRestoringCommand(t, pod, "auth-reader", "get configmaps/extension-apiserver-authentication -n kube-system")
-	awaitHealth(t, pod, "/livez", "200 ok")
-	awaitHealth(t, pod, "/readyz", "503 waiting for the certificate or for delegated authentication")
+	awaitReply(t, pod.HealthAddress(), "/livez", "200 ok")
+	awaitReply(t, pod.HealthAddress(), "/readyz", "503 waiting for the certificate or for delegated authentication")
 	restore(command)
 	must(t, release.AwaitReady(t.Context()))
 	must(t, cluster.AwaitValue(t.Context(), shop.path, 5))
@@ -84,6 +85,7 @@ func TestMissingPermissionIsNamedAndItsCommandRestoresIt(t *testing.T) {
 		t.Errorf("a missing permission was logged %d times, want once", times)
 	}
 
+	must(t, contains(release.Logs(), `"Request" verb="GET"`)) // so the log is as verbose as it gets
 	// Bodies in protobuf are logged as hex dumps, which break up the marker.
 	for _, leak := range []string{azuresim.Marker, "PRIVATE KEY", "Response Body", "Request Body", "eyJhbGci"} {
 		if strings.Contains(release.Logs(), leak) {
@@ -112,10 +114,11 @@ func awaitRestoringCommand(t *testing.T, pod *kubelet.Pod, purpose, permission s
 	return command
 }
 
-func awaitHealth(t *testing.T, pod *kubelet.Pod, path, want string) {
+// awaitReply waits until the status and body of a plain HTTP GET hold the text.
+func awaitReply(t *testing.T, address, path, want string) {
 	t.Helper()
 	await(t, func() error {
-		response, err := http.Get("http://" + pod.HealthAddress() + path)
+		response, err := http.Get("http://" + address + path)
 		if err != nil {
 			return err
 		}
