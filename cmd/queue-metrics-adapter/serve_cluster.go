@@ -60,7 +60,7 @@ func serveCluster(ctx context.Context, options serveOptions) error {
 	running.Go(func() { pipeline.poll(serving) })
 	running.Go(func() {
 		if granted.Wait(ctx, rbac.Config) {
-			pipeline.reloader.FollowConfigMap(serving, client, events, install.Namespace, install.ConfigMap)
+			pipeline.reloader.FollowConfigMap(ctx, client, events, install.Namespace, install.ConfigMap)
 		}
 	})
 
