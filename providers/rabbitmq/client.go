@@ -7,6 +7,7 @@ import (
 	"crypto/x509"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -85,6 +86,9 @@ func (c *client) list(ctx context.Context) ([]queue, error) {
 		request.SetBasicAuth(c.username, c.password)
 	}
 	response, err := c.http.Do(request)
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+		return nil, web.Failure(c.peer, err).WithFix("Check the host name, and give the server's CA under ca.")
+	}
 	if err != nil {
 		failure := web.Failure(c.peer, err)
 		return nil, failure.WithFix("%s The port must be the management API's, usually 15672.", failure.Fix)

@@ -82,6 +82,6 @@ func TestAProxyWithAPrefixAndItsOwnCA(t *testing.T) {
 		start(t, fmt.Sprintf("url: %q, password: s3cret, ca: %q", base+ending, ca), metric).Value(t, "q", 4)
 	}
 	start(t, fmt.Sprintf("url: %q, ca: %q", base, ca), metric).Failure(t, "q", fault.Unauthorized, "[hidden] is wrong")
-	start(t, fmt.Sprintf("url: %q", base), metric).Failure(t, "q", fault.Unreachable, "can't be trusted")
+	start(t, fmt.Sprintf("url: %q", base), metric).Failure(t, "q", fault.Unreachable, "can't be trusted", "under ca")
 	start(t, fmt.Sprintf("url: %q, ca: /etc/ca.pem", base), metric).Failure(t, "q", fault.InvalidConfig, "holds no certificate")
 }

@@ -2,6 +2,7 @@ package redis_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -79,8 +80,10 @@ func TestClusterWithTLS(t *testing.T) {
 	t.Parallel()
 	// As on Azure, the certificate has the name, and the nodes announce addresses.
 	certificate := brokers.NewCertificate(t, "localhost")
-	cluster := brokers.StartRedisCluster(t, brokers.RedisOptions{Password: "admin", TLS: certificate})
+	options := brokers.RedisOptions{Password: "admin", TLS: certificate}
+	cluster := brokers.StartRedisCluster(t, options)
 	first, second, third := cluster.Nodes[0], cluster.Nodes[1], cluster.Nodes[2]
+	replica := cluster.AddReplica(t, first, options)
 	for _, node := range cluster.Nodes {
 		node.SetUser(t, "adapter", "s3cret", clusterRules)
 	}
@@ -91,6 +94,8 @@ func TestClusterWithTLS(t *testing.T) {
 	source := fmt.Sprintf("host: 'localhost:%d', tls: true, ca: %q, username: adapter", first.Port, certificate.PEM)
 
 	start(t, source+", password: s3cret", "name: c, queue: c").Failure(t, "c", fault.InvalidConfig, "Add cluster: true")
+	start(t, strings.Replace(source, fmt.Sprint(first.Port), fmt.Sprint(replica.Port), 1)+", password: s3cret", "name: b, queue: b").
+		Failure(t, "b", fault.InvalidConfig, "Add cluster: true")
 	start(t, source+", password: wrong-s3cret, cluster: true", "name: c, queue: c").Failure(t, "c", fault.Unauthorized, `user "adapter"`)
 
 	a := start(t, source+", password: s3cret, cluster: true",
@@ -122,4 +127,8 @@ func TestClusterWithTLS(t *testing.T) {
 	first.Freeze(t)
 	a.Failure(t, "b", fault.Unreachable, "did not answer in time")
 	a.Value(t, "c", 2)
+
+	t.Log("its replica is found once it takes over")
+	replica.Client.Do(t.Context(), "CLUSTER", "FAILOVER", "TAKEOVER") // unless it already has
+	a.Value(t, "all", 7)
 }

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/redis/go-redis/v9"
-
 	"example.com/queue-metrics-adapter/test/process"
 )
 
@@ -39,9 +37,8 @@ func StartSentinel(t testing.TB, master *Redis, options RedisOptions) *Redis {
 
 // RedisCluster is three masters, which announce themselves by IP address.
 type RedisCluster struct {
-	// Nodes hold a third of the slots each, in order.
-	Nodes  []*Redis
-	Client *redis.ClusterClient
+	// Nodes starts with the masters, which hold a third of the slots each, in order.
+	Nodes []*Redis
 }
 
 // StartRedisCluster starts a cluster, and waits until every node serves.
@@ -50,23 +47,37 @@ func StartRedisCluster(t testing.TB, options RedisOptions) *RedisCluster {
 	const nodes, slots = 3, 16384
 	cluster := &RedisCluster{}
 	for i := range nodes {
-		own, bus := options, process.Port(t)
-		own.Config = append([]string{"cluster-enabled yes", "cluster-require-full-coverage no", fmt.Sprint("cluster-port ", bus)}, options.Config...)
-		node := StartRedis(t, own)
-		node.Do(t, "CLUSTER", "SET-CONFIG-EPOCH", i+1)
+		node := cluster.join(t, options)
 		node.Do(t, "CLUSTER", "ADDSLOTSRANGE", i*slots/nodes, (i+1)*slots/nodes-1)
-		for _, earlier := range cluster.Nodes {
-			earlier.Do(t, "CLUSTER", "MEET", "127.0.0.1", node.Port, bus)
-		}
-		cluster.Nodes = append(cluster.Nodes, node)
 	}
 	for _, node := range cluster.Nodes {
 		node.AwaitInfo(t, fmt.Sprint("cluster_slots_ok:", slots), "CLUSTER", "INFO")
 		node.AwaitInfo(t, "cluster_state:ok", "CLUSTER", "INFO")
 	}
-	cluster.Client = redis.NewClusterClient(&redis.ClusterOptions{
-		Addrs: []string{cluster.Nodes[0].Address}, Password: options.Password, TLSConfig: options.TLS.clientConfig(t),
-	})
-	t.Cleanup(func() { cluster.Client.Close() })
 	return cluster
+}
+
+// AddReplica starts a node that replicates master, and waits until it is in step and known to all.
+func (c *RedisCluster) AddReplica(t testing.TB, master *Redis, options RedisOptions) *Redis {
+	t.Helper()
+	replica, id := c.join(t, options), master.Client.ClusterMyID(t.Context()).Val()
+	Eventually(t, func() error { return replica.Client.ClusterReplicate(t.Context(), id).Err() })
+	replica.AwaitInfo(t, "master_link_status:up", "INFO", "replication")
+	for _, node := range c.Nodes {
+		node.AwaitInfo(t, "slave "+id, "CLUSTER", "NODES")
+	}
+	return replica
+}
+
+func (c *RedisCluster) join(t testing.TB, options RedisOptions) *Redis {
+	t.Helper()
+	bus := process.Port(t)
+	options.Config = append([]string{"cluster-enabled yes", "cluster-require-full-coverage no", fmt.Sprint("cluster-port ", bus)}, options.Config...)
+	node := StartRedis(t, options)
+	node.Do(t, "CLUSTER", "SET-CONFIG-EPOCH", len(c.Nodes)+1)
+	for _, earlier := range c.Nodes {
+		earlier.Do(t, "CLUSTER", "MEET", "127.0.0.1", node.Port, bus)
+	}
+	c.Nodes = append(c.Nodes, node)
+	return node
 }
