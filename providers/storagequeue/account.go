@@ -36,8 +36,8 @@ func parseHost(text string) (account, *fault.Error) {
 // parseConnectionString takes keys in any case and order, with stray spaces, which the SDK doesn't.
 // Its errors quote nothing.
 func parseConnectionString(text string) (account, *fault.Error) {
-	bad := func(what string) (account, *fault.Error) {
-		return account{}, fault.New(fault.InvalidConfig, "the Storage connection string %s", what).
+	bad := func(what string) *fault.Error {
+		return fault.New(fault.InvalidConfig, "the Storage connection string %s", what).
 			WithFix("Copy it again from the storage account's Access keys or Shared access signature page.")
 	}
 	fields := map[string]string{}
@@ -49,7 +49,7 @@ func parseConnectionString(text string) (account, *fault.Error) {
 			continue
 		}
 		if _, repeated := fields[key]; !ok || repeated {
-			return bad("is not a list of distinct Key=value pairs")
+			return account{}, bad("is not a list of distinct Key=value pairs")
 		}
 		fields[key] = strings.TrimSpace(value)
 	}
@@ -59,22 +59,22 @@ func parseConnectionString(text string) (account, *fault.Error) {
 
 	a := account{name: fields["accountname"], key: fields["accountkey"]}
 	if a.name == "" && fields["queueendpoint"] == "" {
-		return bad("has neither AccountName nor QueueEndpoint")
+		return account{}, bad("has neither AccountName nor QueueEndpoint")
 	}
 	usual := cmp.Or(fields["defaultendpointsprotocol"], "https") + "://" + a.name + ".queue." + cmp.Or(fields["endpointsuffix"], "core.windows.net")
 	var ok bool
 	if a.endpoint, ok = parseEndpoint(cmp.Or(fields["queueendpoint"], usual)); !ok {
-		return bad("gives a queue endpoint that is not a plain HTTP or HTTPS URL")
+		return account{}, bad("gives a queue endpoint that is not a plain HTTP or HTTPS URL")
 	}
 	if a.key != "" {
 		if _, err := base64.StdEncoding.DecodeString(a.key); err != nil || a.name == "" {
-			return bad("has an AccountKey that isn't base64, or no AccountName to go with it")
+			return account{}, bad("has an AccountKey that isn't base64, or no AccountName to go with it")
 		}
 		return a, nil
 	}
 	var err error
 	if a.sas, err = url.ParseQuery(strings.TrimPrefix(fields["sharedaccesssignature"], "?")); err != nil || a.sas.Get("sig") == "" {
-		return bad("has neither an AccountKey nor a whole SharedAccessSignature")
+		return account{}, bad("has neither an AccountKey nor a whole SharedAccessSignature")
 	}
 	return a, nil
 }

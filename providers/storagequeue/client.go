@@ -94,7 +94,7 @@ type step func(*policy.Request) (*http.Response, error)
 func (s step) Do(request *policy.Request) (*http.Response, error) { return s(request) }
 
 func pinVersion(request *policy.Request) (*http.Response, error) {
-	request.Raw().Header["x-ms-version"] = []string{apiVersion} //nolint:staticcheck // the SDK writes this key in lower case
+	request.Raw().Header["x-ms-version"] = []string{apiVersion} // the SDK writes this key in lower case
 	return request.Next()
 }
 

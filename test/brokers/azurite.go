@@ -113,6 +113,6 @@ func (a *Azurite) Drain(t testing.TB, queue string, n int) {
 type olderVersion struct{}
 
 func (olderVersion) Do(request *policy.Request) (*http.Response, error) {
-	request.Raw().Header["x-ms-version"] = []string{"2025-11-05"} //nolint:staticcheck // the SDK writes this key in lower case
+	request.Raw().Header["x-ms-version"] = []string{"2025-11-05"} // the SDK writes this key in lower case
 	return request.Next()
 }
