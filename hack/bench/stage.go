@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apiserver/pkg/authentication/serviceaccount"
-	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/transport"
 	"k8s.io/metrics/pkg/client/external_metrics"
@@ -33,6 +33,8 @@ type stage struct {
 	azure   *azuresim.Sim
 	proxy   *azuresim.Server
 	cluster *controlplane.Cluster
+	// hpa is the HPA controller, as the API server knows it.
+	hpa authenticationv1.UserInfo
 	// aggregator reads through the API server, from the adapter that the APIService points at.
 	aggregator external_metrics.MetricsInterface
 	adapters   []*adapter
@@ -65,6 +67,12 @@ func (s *stage) start(ctx context.Context, names []string) error {
 	if err != nil {
 		return err
 	}
+	review, err := s.cluster.Client.AuthenticationV1().TokenReviews().Create(ctx,
+		&authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: config.BearerToken}}, metav1.CreateOptions{})
+	if err != nil {
+		return err
+	}
+	s.hpa = review.Status.User
 	if s.aggregator, err = metricsClient(config); err != nil {
 		return err
 	}
@@ -95,14 +103,18 @@ func metricsClient(config *rest.Config) (external_metrics.MetricsInterface, erro
 	return client.NamespacedMetrics("shop"), nil
 }
 
-// directClient sends a pod what the API server sends it for the HPA controller.
+// directClient sends a pod what the API server sends it for the HPA controller. With any other
+// identity, reads on the two paths would miss each other in the authorization cache.
 func (s *stage) directClient(a *adapter) (external_metrics.MetricsInterface, error) {
 	config := &rest.Config{Host: "https://" + a.pod.SecureAddress()}
 	config.ServerName, config.CAData = a.host(), a.ca
 	config.CertFile, config.KeyFile = s.cluster.FrontProxyFiles()
+	extra := map[string][]string{}
+	for key, values := range s.hpa.Extra {
+		extra[key] = values
+	}
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
-		groups := append(serviceaccount.MakeGroupNames(hpaNamespace), user.AllAuthenticated)
-		return transport.NewAuthProxyRoundTripper(serviceaccount.MakeUsername(hpaNamespace, hpaAccount), "", groups, nil, next)
+		return transport.NewAuthProxyRoundTripper(s.hpa.Username, s.hpa.UID, s.hpa.Groups, extra, next)
 	})
 	return metricsClient(config)
 }
