@@ -103,7 +103,7 @@ func (f *configMapFollower) missing() {
 func (f *configMapFollower) present(configMap *corev1.ConfigMap) {
 	f.ref.UID = configMap.UID
 	wasLost := f.lost.Swap(false)
-	files, ignored := filesOf(configMap)
+	files, ignored := FilesOf(configMap)
 	if len(ignored) > 0 && !slices.Equal(ignored, f.ignored) {
 		f.alarm("KeyIgnored", fmt.Sprintf("has keys that are ignored: %s. A configuration file's name ends in .yaml or .yml", strings.Join(ignored, ", ")))
 	}
@@ -130,8 +130,8 @@ func (f *configMapFollower) alarm(reason, what string) {
 	f.events.Event(new(f.ref), corev1.EventTypeWarning, reason, message)
 }
 
-// filesOf also looks in binaryData, where kubectl puts a file that isn't UTF-8.
-func filesOf(configMap *corev1.ConfigMap) (files []config.File, ignored []string) {
+// FilesOf returns the configuration files, and the keys that are none. It also looks in binaryData, where kubectl puts a file that isn't UTF-8.
+func FilesOf(configMap *corev1.ConfigMap) (files []config.File, ignored []string) {
 	contents := map[string][]byte{}
 	maps.Copy(contents, configMap.BinaryData)
 	for key, text := range configMap.Data {

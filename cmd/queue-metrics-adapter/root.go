@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 )
@@ -34,10 +35,13 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(
 		newServeCommand(),
 		newCheckCommand(),
+		newStatusCommand(),
+		newDoctorCommand(),
 		newRBACCommand(),
 		newImportKEDACommand(),
 		newVersionCommand(),
 	)
+	nameAsPlugin(root, os.Args[0])
 	return root
 }
 

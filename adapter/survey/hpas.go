@@ -1,0 +1,92 @@
+package survey
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// listHPAs settles which namespaces the survey covers: those in which the caller may list HPAs.
+func (c Cluster) listHPAs(ctx context.Context, s *Survey) {
+	s.HPAs, s.HPAsErr = c.hpasOf(ctx, c.Namespace)
+	if c.Namespace != "" {
+		s.Namespaces = []string{c.Namespace}
+	} else if apierrors.IsForbidden(s.HPAsErr) {
+		c.listHPAsByNamespace(ctx, s)
+	}
+	slices.SortFunc(s.HPAs, func(a, b *HPA) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+	})
+}
+
+func (c Cluster) listHPAsByNamespace(ctx context.Context, s *Survey) {
+	candidates := []string{c.Home}
+	if list, err := c.Client.CoreV1().Namespaces().List(ctx, metav1.ListOptions{}); err == nil {
+		candidates = nil
+		for _, namespace := range list.Items {
+			candidates = append(candidates, namespace.Name)
+		}
+	}
+	var mu sync.Mutex
+	var failure error
+	Each(candidates, func(namespace string) {
+		hpas, err := c.hpasOf(ctx, namespace)
+		mu.Lock()
+		defer mu.Unlock()
+		if err == nil {
+			s.HPAs, s.Namespaces = append(s.HPAs, hpas...), append(s.Namespaces, namespace)
+		} else if !apierrors.IsForbidden(err) {
+			failure = err
+		}
+	})
+	slices.Sort(s.Namespaces)
+	if s.Namespaces == nil {
+		s.Namespaces = []string{c.Home}
+		failure = cmp.Or(failure, fmt.Errorf("%w. If you have rights in one namespace, name it with -n", s.HPAsErr))
+	}
+	s.HPAsErr = failure
+}
+
+func (c Cluster) hpasOf(ctx context.Context, namespace string) ([]*HPA, error) {
+	var hpas []*HPA
+	for options := (metav1.ListOptions{Limit: 1000}); ; {
+		page, err := c.Client.AutoscalingV2().HorizontalPodAutoscalers(namespace).List(ctx, options)
+		if err != nil {
+			return nil, err
+		}
+		for i := range page.Items {
+			hpas = append(hpas, &HPA{HorizontalPodAutoscaler: &page.Items[i]})
+		}
+		if options.Continue = page.Continue; options.Continue == "" {
+			return hpas, nil
+		}
+	}
+}
+
+// Condition returns the HPA's condition of that type, or the zero one.
+func (h *HPA) Condition(kind autoscalingv2.HorizontalPodAutoscalerConditionType) autoscalingv2.HorizontalPodAutoscalerCondition {
+	for _, condition := range h.Status.Conditions {
+		if condition.Type == kind {
+			return condition
+		}
+	}
+	return autoscalingv2.HorizontalPodAutoscalerCondition{}
+}
+
+// MinReplicas is the lower bound, with its default.
+func (h *HPA) MinReplicas() int32 {
+	if h.Spec.MinReplicas == nil {
+		return 1
+	}
+	return *h.Spec.MinReplicas
+}
+
+func (h *HPA) String() string {
+	return h.Namespace + "/" + h.Name
+}
