@@ -55,7 +55,7 @@ func (e *exam) checkHPAs(_ context.Context, c *Check) {
 	case sound > 0 && sound == len(subjects):
 		c.pass("%s, with nothing in the way of scaling.", terminal.Count(sound, "HPA"))
 	case sound > 0:
-		c.pass("%d of %d HPAs have nothing in the way of scaling.", sound, len(subjects))
+		c.pass("Nothing is in the way of %d of the %d HPAs.", sound, len(subjects))
 	case len(subjects) == 0 && e.HPAsErr == nil:
 		c.pass("No HPA in view uses the adapter.")
 	}

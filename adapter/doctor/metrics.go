@@ -31,7 +31,7 @@ func (e *exam) checkMetrics(_ context.Context, c *Check) {
 		}
 		e.checkFailures(c, adapter, entries)
 		if valued == len(entries) {
-			c.pass("%s, each with a value.", terminal.Count(valued, "metric"))
+			c.pass("%s, none failing.", terminal.Count(valued, "metric"))
 		} else if len(c.Findings) == 0 {
 			c.blocked(terminal.Count(len(entries)-valued, "metric") + " that the configuration's mistakes set aside")
 		}

@@ -38,21 +38,21 @@ func (e *exam) checkPermissions(ctx context.Context, c *Check) {
 			survey.Each(reviews[1:], func(r *review) { e.ask(ctx, i, r) })
 		}
 
-		missing := make([][]string, len(grants))
+		missing := make([][]rbac.Permission, len(grants))
 		for _, r := range reviews {
 			if r.err != nil {
 				c.couldNot("create SubjectAccessReviews", r.err)
 				return
 			}
 			if !r.allowed {
-				missing[r.grant] = append(missing[r.grant], r.permission.String())
+				missing[r.grant] = append(missing[r.grant], r.permission)
 			}
 		}
 		account := i.Namespace + "/" + i.ServiceAccount
 		for n, grant := range grants {
 			if len(missing[n]) > 0 {
 				// Each kind of grant has a code of its own, so that none is folded away behind another's fix.
-				c.add(Problem, "MissingPermission/"+string(grant.Purpose), grant.Name, "The service account %s may not %s. Until it may, %s.", account, terminal.Some(missing[n]), grant.Without).
+				c.add(Problem, "MissingPermission/"+string(grant.Purpose), grant.Name, "The service account %s may not %s. Until it may, %s.", account, spell(missing[n]), grant.Without).
 					fix("Grant it; no restart is needed:").Command = grant.Command()
 			}
 		}
@@ -63,6 +63,20 @@ func (e *exam) checkPermissions(ctx context.Context, c *Check) {
 			c.blocked("the grants of Secrets, since the ConfigMap that names them couldn't be read")
 		}
 	})
+}
+
+// spell names each object once, with all its verbs.
+func spell(permissions []rbac.Permission) string {
+	var objects []string
+	for len(permissions) > 0 {
+		first, verbs := permissions[0], []string(nil)
+		for len(permissions) > 0 && permissions[0].Resource == first.Resource && permissions[0].Name == first.Name {
+			verbs, permissions = append(verbs, permissions[0].Verb), permissions[1:]
+		}
+		first.Verb = strings.Join(verbs, ",")
+		objects = append(objects, first.String())
+	}
+	return terminal.Some(objects)
 }
 
 // grantsOf adds the Secrets that the configuration names to what the install always needs.

@@ -87,6 +87,8 @@ func (e *exam) explainSilence(c *Check, group *survey.Group, cause string) {
 		finding.fix("The adapter is reached, but can't tell who is calling or what they may do. Mend what Permissions finds, and check the API server's --requestheader-* and --proxy-client-* flags.")
 	case !e.routed[backend(service)] || available != nil && available.Reason == "ServicePortError":
 		finding.fix("Mend what APIService and Endpoints find, and check that the Service has port %d.", service.Port)
+	case available == nil || available.Status != metav1.ConditionFalse:
+		finding.fix("The API server's own probe got through when it last tried. Mend what Certificate finds, or else run doctor again in a minute.")
 	default:
 		finding.Code = "ControlPlaneCannotReachPods"
 		finding.fix("The pods are ready, so the control plane can't reach them, as on private GKE or on EKS with another CNI. "+

@@ -140,6 +140,8 @@ func (d *Diagnosis) summary() string {
 		text = d.tally() + "."
 	case !d.Healthy:
 		return "Nothing could be checked with your rights."
+	case len(incomplete) > 0:
+		text = "No problems in what could be checked."
 	}
 	if len(incomplete) > 0 {
 		text += " Not checked, in whole or in part: " + strings.Join(incomplete, ", ") + "."

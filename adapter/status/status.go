@@ -183,7 +183,7 @@ func (s *Status) explain(found *survey.Survey, narrowed bool) {
 		if !apierrors.IsForbidden(adapter.Err) {
 			missing("The adapter's report is missing", adapter.Err)
 		} else {
-			s.Notes = append(s.Notes, "You may not read all of "+adapter.APIs[0].Group()+", so values may be hidden, and metrics that no HPA uses left out. doctor prints the grant to ask for.")
+			s.Notes = append(s.Notes, "You may not read every metric, so values may be hidden, and metrics that no HPA uses left out. doctor prints the grant to ask for.")
 		}
 	}
 	if !narrowed && found.Namespaces != nil && found.HPAsErr == nil {

@@ -39,7 +39,7 @@ func (s Status) Text(screen terminal.Screen, program string) string {
 	if len(s.Metrics) > 0 {
 		lines = append(table(screen, s.rows(), 0), "")
 	}
-	lines = slices.Concat(lines, s.explanations(screen), []string{s.summary(screen, program)})
+	lines = slices.Concat(lines, s.explanations(screen), s.summary(screen, "", program))
 	return strings.Join(lines, "\n") + "\n"
 }
 
@@ -173,7 +173,8 @@ func (s Status) explanations(screen terminal.Screen) []string {
 	return lines
 }
 
-func (s Status) summary(screen terminal.Screen, program string) string {
+// summary takes a second line if the screen is too narrow for one.
+func (s Status) summary(screen terminal.Screen, lead, program string) []string {
 	failing, stopped, hpas := 0, map[string]bool{}, map[string]bool{}
 	for _, m := range s.Metrics {
 		if m.failed() {
@@ -185,7 +186,7 @@ func (s Status) summary(screen terminal.Screen, program string) string {
 			}
 		}
 	}
-	text := terminal.Count(len(s.Metrics), "metric")
+	text := lead + terminal.Count(len(s.Metrics), "metric")
 	if failing > 0 {
 		text += fmt.Sprintf(" (%d failing)", failing)
 	}
@@ -194,7 +195,12 @@ func (s Status) summary(screen terminal.Screen, program string) string {
 		text += fmt.Sprintf(" (%d not scaling)", len(stopped))
 	}
 	if s.Healthy() && len(stopped) == 0 {
-		return text + "."
+		return []string{text + "."}
 	}
-	return text + ". For fixes: " + screen.Paint(terminal.Cyan, program+" doctor")
+	const hint = "For fixes: "
+	command := program + " doctor"
+	if screen.Width > 0 && terminal.Width(text+". "+hint+command) > screen.Width {
+		return []string{text + ".", hint + screen.Paint(terminal.Cyan, command)}
+	}
+	return []string{text + ". " + hint + screen.Paint(terminal.Cyan, command)}
 }

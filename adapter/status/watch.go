@@ -84,7 +84,7 @@ func (w *Watcher) Close() {
 
 func (w *Watcher) frame(status Status, screen terminal.Screen, now time.Time) []string {
 	w.remember(status)
-	head := []string{screen.Paint(terminal.Faint, now.Format(time.TimeOnly)) + "  " + status.summary(screen, w.Program), ""}
+	head := append(status.summary(screen, now.Format(time.TimeOnly)+"  ", w.Program), "")
 	foot, rows := status.explanations(screen), status.rows()
 	if screen.Height > 0 {
 		if third := screen.Height / 3; len(foot)-1 > third && len(head)+len(rows)+len(foot) > screen.Height {

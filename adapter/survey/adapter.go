@@ -99,7 +99,7 @@ func (c Cluster) fetchReports(ctx context.Context, s *Survey) {
 		}
 		adapter := c.fetchAdapter(ctx, group.API, c.namespacesToAsk(s))
 		// Without the APIServices, only the pods' names tell one install from two.
-		if first != nil && first.Pod != "" && deploymentOf(first.Pod) == deploymentOf(adapter.Pod) {
+		if first != nil && (first.Err == nil) == (adapter.Err == nil) && deploymentOf(first.Pod) == deploymentOf(adapter.Pod) {
 			first.APIs = append(first.APIs, group.API)
 		} else {
 			s.Adapters = append(s.Adapters, adapter)

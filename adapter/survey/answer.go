@@ -105,7 +105,7 @@ func (c Cluster) readAll(ctx context.Context, open map[Question][]*Ask) {
 		switch {
 		case silent.Load() >= 8:
 			answer = *lastSilence.Load()
-		case hidden.Load() >= 100 && allowed.Load() == 0:
+		case hidden.Load() >= 100 && allowed.Load() == 0 && !open[question][0].Adapter.Reported(question.Namespace):
 			answer = *lastRefusal.Load()
 		default:
 			switch answer = c.Read(ctx, question); answer.Reason {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -105,6 +106,10 @@ func (g *Group) registeredByAdapter() bool {
 func decode[T any](ctx context.Context, request *rest.Request, into *T) error {
 	result := request.Do(ctx)
 	if err := result.Error(); err != nil {
+		// The aggregator says why it can't reach a backend in plain text, which client-go leaves out of the message.
+		if cause, ok := apierrors.StatusCause(err, metav1.CauseTypeUnexpectedServerResponse); ok && !strings.Contains(err.Error(), cause.Message) {
+			return fmt.Errorf("%w (%s)", err, cause.Message)
+		}
 		return err
 	}
 	body, _ := result.Raw()

@@ -19,7 +19,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"queue-metrics-adapter": main})
+	testscript.Main(m, map[string]func(){"queue-metrics-adapter": main, "kubectl-queue_metrics": main})
 }
 
 func TestScripts(t *testing.T) {
