@@ -30,7 +30,10 @@ func TestEachMistakeGetsFileLineAndFix(t *testing.T) {
 			want := &archive.Files[len(archive.Files)-1]
 			var files []config.File
 			for _, file := range archive.Files[:len(archive.Files)-1] {
-				files = append(files, config.Unpack(config.File{Name: file.Name, Data: file.Data})...)
+				files = append(files, config.File{Name: file.Name, Data: file.Data})
+			}
+			if files, err = config.Unpack(files...); err != nil {
+				t.Fatal(err)
 			}
 			var got strings.Builder
 			for _, problem := range config.NewLoader(config.Options{Kinds: catalog.Kinds()}).Load(files).Problems {

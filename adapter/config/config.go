@@ -25,6 +25,8 @@ type Config struct {
 	Concealing *Problem
 
 	index index
+	// mentioned are the names in files that didn't load, each with its file's problem.
+	mentioned map[string]*Problem
 }
 
 // Source is a broker and the way to log in to it.

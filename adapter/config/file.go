@@ -22,6 +22,8 @@ type File struct {
 
 	// Unpack sets these for a file that lies within a manifest or Helm values.
 	embedded    bool
+	helmKey     string     // its place in Helm values
+	misnamed    bool       // a ConfigMap's key that serve would ignore
 	origin      string     // the outer file, which problems name
 	linesBefore int        // where Data begins in it
 	helmValue   *yaml.Node // in place of Data, for a map that Helm will write out again

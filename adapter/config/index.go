@@ -93,6 +93,9 @@ func (c *Config) Lookup(namespace, name string) (*Metric, *Problem) {
 				found.add(metric)
 			}
 		}
+		if problem := c.mentioned[name]; problem != nil && found.metric != nil {
+			return found.metric, problem
+		}
 	}
 	switch {
 	case found.metric == nil:

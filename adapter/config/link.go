@@ -21,6 +21,8 @@ type linker struct {
 type scope[E interface{ base() *entry }] struct {
 	noun   string
 	byName map[string][]E
+	// concealing is the problem of a file that may hold what can't be found.
+	concealing *Problem
 }
 
 func (e *entry) base() *entry { return e }
@@ -36,6 +38,9 @@ func (s scope[E]) find(name string, from *entry, key string) (found E, ok bool) 
 		return local[len(local)-1], true
 	case len(candidates) == 0:
 		fix := "Define it, in this file or another."
+		if s.concealing != nil {
+			fix = fmt.Sprintf("Define it or, if it is in %s, mend line %d there.", s.concealing.File, s.concealing.Line)
+		}
 		if near := Nearest(name, maps.Keys(s.byName), 1); len(near) > 0 {
 			fix = fmt.Sprintf("Did you mean %q?", near[0])
 		}
@@ -50,11 +55,11 @@ func (s scope[E]) find(name string, from *entry, key string) (found E, ok bool) 
 	return last, true
 }
 
-func newLinker(files []*parsedFile, allowLocalValues bool) *linker {
+func newLinker(files []*parsedFile, allowLocalValues bool, concealing *Problem) *linker {
 	l := &linker{
 		allowLocalValues: allowLocalValues,
-		sources:          scope[*sourceEntry]{"source", map[string][]*sourceEntry{}},
-		identities:       scope[*identityEntry]{"identity", map[string][]*identityEntry{}},
+		sources:          scope[*sourceEntry]{"source", map[string][]*sourceEntry{}, concealing},
+		identities:       scope[*identityEntry]{"identity", map[string][]*identityEntry{}, concealing},
 	}
 	for _, file := range files {
 		for _, s := range file.sources {

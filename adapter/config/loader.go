@@ -28,9 +28,9 @@ func NewLoader(options Options) *Loader {
 
 // Load loads all files together. A file that doesn't parse is replaced by its last version that did.
 func (l *Loader) Load(files []File) *Config {
-	cfg := &Config{}
+	cfg := &Config{mentioned: map[string]*Problem{}}
 	parsed := l.parseAll(files, cfg)
-	linker := newLinker(parsed, l.options.AllowLocalValues)
+	linker := newLinker(parsed, l.options.AllowLocalValues, cfg.Concealing)
 	for _, file := range parsed {
 		for _, identity := range file.identities {
 			linker.linkIdentity(identity)
@@ -46,7 +46,7 @@ func (l *Loader) Load(files []File) *Config {
 	}
 	for _, file := range parsed {
 		file.defaults.check(&file.defaults.entry)
-		if name := file.defaults.Source; name != "" {
+		if name := file.defaults.Source; name != "" && file.defaults.inherited == nil {
 			linker.sources.find(name, &file.defaults.entry, "source")
 		}
 		cfg.collect(&file.defaults.entry)
@@ -84,6 +84,12 @@ func (l *Loader) parseAll(files []File, cfg *Config) []*parsedFile {
 		if last, ok := l.lastGood[file.Name]; ok {
 			good[file.Name], parsed[i] = last, parse(last, l.options.Kinds)
 			top.problems[0].Fix += " Its last good version stays in use until the adapter restarts."
+		} else {
+			problem := top.invalid()
+			parsed[i].setAside(problem)
+			for _, name := range parsed[i].mentionedNames() {
+				cfg.mentioned[name] = problem
+			}
 		}
 		cfg.collect(top)
 		cfg.Concealing = cmp.Or(cfg.Concealing, top.invalid())

@@ -154,6 +154,34 @@ func TestFileThatDoesNotParseKeepsItsLastGoodVersion(t *testing.T) {
 	}
 }
 
+func TestNoOtherEntryStandsInForABrokenOne(t *testing.T) {
+	const shared = bus + "metrics: [{name: orders, source: bus, queue: shared, namespaces: ['*']}, {name: other, source: bus, queue: other, namespaces: ['*']}]"
+	for override, inShop := range map[string]string{
+		"metrics: [{name: Orders, source: bus, queue: own, namespaces: [billing]":                                        "b.yaml:2",
+		"metrics: [{Name: orders, source: bus, queue: own, namespaces: [billing]}]":                                      "shared",
+		"{defaults: {namespaces: [x]}, metrics: [{name: orders, source: bus, queue: own, namespace: billing}]}":          "shared",
+		"{defaults: {namespaces: [x]}, metrics: [{name: orders, source: bus, queue: own, namespaces: billing eu}]}":      "b.yaml:1",
+		"{source: {bus: {redis: {host: own}}}, metrics: [{name: orders, source: bus, queue: own, namespaces: billing}]}": "shared",
+	} {
+		cfg := newLoader().Load(files(shared, override+"\n"))
+		billing, shop, other := meaning(cfg, "billing", "orders"), meaning(cfg, "shop", "orders"), meaning(cfg, "billing", "other")
+		if !strings.HasPrefix(billing, "b.yaml:") || shop != inShop || other != "other" {
+			t.Errorf("with %s, orders means %s in billing and %s in shop, and other means %s", override, billing, shop, other)
+		}
+	}
+}
+
+func TestGlobsAreToldFromRegularExpressions(t *testing.T) {
+	for pattern, want := range map[string]bool{
+		"tenant-*": true, "shop.orders-*": true, "tenant-*-*": true, "eu/*/in": true,
+		"tenant-.*": false, "shop.*": false, `tenant-\d*`: false, "(ab)*": false, "[a-z]*-in": false, "orders-?v2": false,
+	} {
+		if config.LooksLikeGlob(pattern) != want {
+			t.Errorf("%s: want %v", pattern, want)
+		}
+	}
+}
+
 func TestDroppingOrNullingAnyKeysNeverPanics(t *testing.T) {
 	full := readFile(t, "testdata/full.yaml")
 	for seed := range 400 {

@@ -158,9 +158,15 @@ func (m *metricEntry) checkPattern(key, pattern string) {
 		}
 	}
 	// As an expression, tenant-* matches no tenant's queue, which allowMissing would turn into 0.
-	if globStar.MatchString(pattern) {
+	if LooksLikeGlob(pattern) {
 		m.failKey(key, "Write .* for any text, as in tenant-.*, or {0,} if you do mean to repeat one character.", "%s %q looks like a glob, but is a regular expression", key, pattern)
 	}
 }
 
-var globStar = regexp.MustCompile(`^[\w/:-]*[\w/:-]\*[\w/:-]*$`)
+var globForm = regexp.MustCompile(`^[\w./:*?-]*[\w/:-]\*[\w./:*?-]*$`)
+
+// LooksLikeGlob reports whether a pattern repeats a character of a name with *, and has nothing
+// else that only a regular expression would.
+func LooksLikeGlob(pattern string) bool {
+	return globForm.MatchString(pattern)
+}

@@ -54,6 +54,10 @@ func sectionKeys() []string {
 func parse(file File, kinds []providers.Kind) *parsedFile {
 	f := &parsedFile{File: file, fields: map[reflect.Type][]field{}}
 	f.top.file = f
+	if file.misnamed {
+		f.top.problems = []Problem{file.problem(1, "the adapter ignores this key of the ConfigMap", "Give it a name that ends in .yaml or .yml.")}
+		return f
+	}
 	roots, problem := documents(file, MaxFileBytes)
 	if problem != nil {
 		f.top.problems = []Problem{*problem}
@@ -153,6 +157,9 @@ func (f *parsedFile) parseMetrics(list *yaml.Node) {
 		}
 		m := &metricEntry{entry: entry{file: f, title: "metric", line: item.Line, node: follow(item)}}
 		m.decode(m.node, reflect.ValueOf(&m.MetricEntry).Elem(), "", "")
+		if m.invalid() != nil {
+			m.guessScope()
+		}
 		if m.Name != "" {
 			m.title = fmt.Sprintf("metric %.253q", m.Name)
 		}

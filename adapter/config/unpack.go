@@ -1,31 +1,58 @@
 package config
 
 import (
+	"fmt"
+	"regexp"
 	"slices"
 
 	"go.yaml.in/yaml/v4"
 )
 
-// Unpack returns the configuration files within a file: those of its ConfigMap manifests, those of
-// its Helm values, or else the file itself. Their problems give the outer file's name and lines.
-// An empty file has none.
-func Unpack(outer File) []File {
-	roots, problem := documents(outer, maxManifestBytes)
-	if len(roots) == 0 && problem == nil {
-		return nil
-	}
-	var files []File
-	for _, root := range roots {
-		files = append(files, manifestFiles(outer, root)...)
-		if !slices.ContainsFunc(sectionKeys(), func(key string) bool { return valueOf(root, key) != nil }) {
-			files = append(files, helmFiles(outer, root)...)
+// Unpack returns the configuration files within the given ones: those of ConfigMap manifests, those
+// of Helm values, or else a file itself. Their problems give the outer file's name and lines.
+func Unpack(outers ...File) ([]File, error) {
+	var files, bare []File
+	setBy := map[string]string{}
+	for _, outer := range outers {
+		roots, problem := documents(outer, maxManifestBytes)
+		var inner []File
+		for _, root := range roots {
+			inner = append(inner, manifestFiles(outer, root)...)
+			if !hasSection(root) {
+				inner = append(inner, helmFiles(outer, root)...)
+			}
+		}
+		for _, file := range inner {
+			if other := setBy[file.helmKey]; other != "" && file.helmKey != "" {
+				return nil, fmt.Errorf("%s and %s both set %s, which Helm merges: pipe the output of `helm template` to `check -`", other, outer.Name, file.helmKey)
+			}
+			setBy[file.helmKey] = outer.Name
+		}
+		switch {
+		case len(inner) > 0:
+			files = append(files, inner...)
+		case problem != nil || slices.ContainsFunc(roots, hasSection):
+			files = append(files, outer)
+		case len(roots) == 0:
+			return nil, fmt.Errorf("%s is empty", outer.Name) // as a failed export leaves it
+		case valueOf(roots[0], "kind") != nil:
+			return nil, fmt.Errorf("%s holds no ConfigMap with a key that ends in .yaml or .yml", outer.Name)
+		default:
+			bare = append(bare, outer)
 		}
 	}
-	if len(files) == 0 {
-		return []File{outer}
+	// Beside Helm values, a file with nothing like a section holds the chart's other values.
+	if !slices.ContainsFunc(files, func(file File) bool { return file.helmKey != "" }) {
+		files = append(files, bare...)
 	}
-	return files
+	return files, nil
 }
+
+func hasSection(root *yaml.Node) bool {
+	return slices.ContainsFunc(pairsOf(root), func(p pair) bool { return len(Nearest(p.name(), slices.Values(sectionKeys()), 1)) > 0 })
+}
+
+var sectionLine = regexp.MustCompile(`(?m)^(sources|metrics):`)
 
 func manifestFiles(outer File, object *yaml.Node) []File {
 	var files []File
@@ -33,8 +60,10 @@ func manifestFiles(outer File, object *yaml.Node) []File {
 	case kind == nil:
 	case kind.Value == "ConfigMap":
 		for _, p := range pairsOf(valueOf(object, "data")) {
-			if IsFileName(p.name()) {
-				files = append(files, inner(outer, p.name(), p.value))
+			if IsFileName(p.name()) || sectionLine.MatchString(p.value.Value) {
+				file := inner(outer, p.name(), p.value)
+				file.misnamed = !IsFileName(p.name())
+				files = append(files, file)
 			}
 		}
 	case kind.Value == "List" && valueOf(object, "items") != nil:
@@ -47,11 +76,16 @@ func manifestFiles(outer File, object *yaml.Node) []File {
 
 func helmFiles(outer File, values *yaml.Node) []File {
 	var files []File
-	if value := valueOf(values, "config"); value != nil {
-		files = append(files, inner(outer, "config", value))
+	add := func(key string, value *yaml.Node) {
+		file := inner(outer, key, value)
+		file.helmKey = key
+		files = append(files, file)
+	}
+	if value := valueOf(values, "config"); value != nil && !isNull(value) {
+		add("config", value)
 	}
 	for _, p := range pairsOf(valueOf(values, "configFiles")) {
-		files = append(files, inner(outer, p.name(), p.value))
+		add("configFiles."+p.name(), p.value)
 	}
 	return files
 }

@@ -90,9 +90,10 @@ func (c *configuration) add(wanted string, metric config.MetricEntry, from sourc
 // load writes values out, and reads them back as the check command does. It returns errors, not warnings.
 func load(v values) ([]byte, *config.Config, []config.Problem) {
 	text, err := v.marshal()
-	if err != nil {
+	files, unpackErr := config.Unpack(config.File{Name: ValuesFile, Data: text})
+	if err != nil || unpackErr != nil {
 		return nil, nil, []config.Problem{{What: "it can't be written as YAML", Fix: "Check that its values are text."}}
 	}
-	loaded := config.NewLoader(config.Options{Kinds: catalog.Kinds()}).Load(config.Unpack(config.File{Name: ValuesFile, Data: text}))
+	loaded := config.NewLoader(config.Options{Kinds: catalog.Kinds()}).Load(files)
 	return text, loaded, slices.DeleteFunc(slices.Clone(loaded.Problems), func(p config.Problem) bool { return p.Warning })
 }

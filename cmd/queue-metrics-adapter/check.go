@@ -65,14 +65,9 @@ func readConfigFiles(paths []string, stdin io.Reader) ([]config.File, error) {
 		if err != nil {
 			return nil, err
 		}
-		// What a failed export leaves must not pass for a clean bill.
-		inner := config.Unpack(file)
-		if len(inner) == 0 {
-			return nil, fmt.Errorf("%s is empty", file.Name)
-		}
-		files = append(files, inner...)
+		files = append(files, file)
 	}
-	return files, nil
+	return config.Unpack(files...)
 }
 
 func check(ctx context.Context, options checkOptions, files []config.File, out, progress io.Writer) error {
