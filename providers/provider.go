@@ -40,8 +40,8 @@ type Client interface {
 	Budget() Budget
 	// Read reads what the round wants, and reports each target as its answer arrives. A returned
 	// error, a *fault.Error, stands for every target not yet reported. A target left unreported
-	// without an error comes back in a retrying round. Up to four rounds, with different
-	// targets, run at once, so that new and failing queues don't hold up healthy ones.
+	// without an error comes back in a retrying round. Several rounds, with different
+	// targets, may run at once, so that new and failing queues don't hold up healthy ones.
 	Read(context.Context, Round) error
 	// Close releases the connections, after the last round has ended.
 	Close()

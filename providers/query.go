@@ -106,6 +106,9 @@ func (d Dialect) targets(s Selection, mistakes *fault.Mistakes) []Target {
 				mistakes.Add(key, "Write the name as "+d.Broker+" shows it.", "%q can't be a name in %s: %v", name, d.Broker, err)
 			}
 		}
+		if d.CheckName == nil && strings.Contains(name, "*") {
+			mistakes.Warn(key, "Unless the name really has a *, name each queue.", "%q is one name: its * is no wildcard", name)
+		}
 		if d.IgnoreCase {
 			return strings.ToLower(name)
 		}

@@ -21,6 +21,8 @@ type Round interface {
 	// Retrying reports whether the round is for targets that the last one failed or left out.
 	// Such rounds get at most half of the budget.
 	Retrying() bool
+	// Listed reports whether a pattern has members from an earlier list.
+	Listed(pattern Target) bool
 	// Request runs send, which makes one request, once the budget allows and under
 	// RequestTimeout. A panic becomes BadReply. Throttled pauses every source of the broker.
 	Request(ctx context.Context, send func(context.Context) error) error
@@ -46,9 +48,9 @@ type Result struct {
 	Vacant bool
 }
 
-// parallelRequests is enough to spend the default budget on a broker that takes over a second
-// to answer.
-const parallelRequests = 16
+// parallelRequests is what 10 requests a second have under way when every one of them hangs. So
+// the budget paces a round, and queues that hang don't.
+const parallelRequests = 100
 
 // ReadEach reads targets with one request each, several at a time, and passes each result to
 // report, which must be safe for concurrent use. Throttling ends it early, and is its only error.

@@ -1,10 +1,12 @@
 package poller
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -29,9 +31,8 @@ type budgets struct {
 
 // budget spaces the requests to one broker evenly, with no bursts.
 type budget struct {
-	host string
-	// all admits every request. Retries must pass half first.
-	all, half *rate.Limiter
+	host  string
+	gates atomic.Pointer[gates]
 	// rates is what each user asks for. The lock of budgets guards it.
 	rates map[*connection]float64
 
@@ -41,23 +42,53 @@ type budget struct {
 	nextPause   time.Duration
 }
 
+// gates admit requests at one rate.
+type gates struct {
+	// all admits every request. Retries must pass half first.
+	all, half *rate.Limiter
+	// current ends with the rate, so that no request waits out a turn that it took at the old one.
+	current context.Context
+	replace context.CancelFunc
+}
+
+func (b *budget) setRate(limit rate.Limit) {
+	old := b.gates.Load()
+	if old != nil && old.all.Limit() == limit {
+		return
+	}
+	g := &gates{all: rate.NewLimiter(limit, 1), half: rate.NewLimiter(limit/2, 1)}
+	g.current, g.replace = context.WithCancel(context.Background())
+	if old != nil {
+		g.all.Allow() // a request may just have gone
+		defer old.replace()
+	}
+	b.gates.Store(g)
+}
+
+// pass returns early when ctx or the rate ends.
+func (g *gates) pass(ctx context.Context, retrying bool) bool {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(g.current, cancel)()
+	return (!retrying || g.half.Wait(ctx) == nil) && g.all.Wait(ctx) == nil
+}
+
 func (bs *budgets) join(user *connection, wanted providers.Budget) *budget {
 	bs.mu.Lock()
 	defer bs.mu.Unlock()
-	b := bs.byHost[wanted.Host]
-	if b == nil {
-		b = &budget{
-			host: wanted.Host, all: rate.NewLimiter(rate.Inf, 1), half: rate.NewLimiter(rate.Inf, 1),
-			rates: map[*connection]float64{}, nextPause: firstPause,
-		}
+	// A budget outlives its users until here, so that editing a source doesn't end a pause.
+	maps.DeleteFunc(bs.byHost, func(host string, b *budget) bool {
+		left, _ := b.paused()
+		return host != wanted.Host && len(b.rates) == 0 && left <= 0
+	})
+	b := &budget{host: wanted.Host, rates: map[*connection]float64{}, nextPause: firstPause}
+	if wanted.PerSecond <= 0 {
+		b.setRate(rate.Inf)
+		return b
 	}
-	if wanted.PerSecond > 0 {
-		if bs.byHost == nil {
-			bs.byHost = map[string]*budget{}
-		}
-		bs.byHost[b.host], b.rates[user] = b, wanted.PerSecond
-		b.takeLowestRate()
-	}
+	b = cmp.Or(bs.byHost[wanted.Host], b)
+	bs.byHost[b.host], b.rates[user] = b, wanted.PerSecond
+	b.takeLowestRate()
 	return b
 }
 
@@ -66,15 +97,11 @@ func (bs *budgets) leave(user *connection, b *budget) {
 	defer bs.mu.Unlock()
 	if delete(b.rates, user); len(b.rates) > 0 {
 		b.takeLowestRate()
-	} else if bs.byHost[b.host] == b {
-		delete(bs.byHost, b.host)
 	}
 }
 
 func (b *budget) takeLowestRate() {
-	lowest := rate.Limit(slices.Min(slices.Collect(maps.Values(b.rates))))
-	b.all.SetLimit(lowest)
-	b.half.SetLimit(lowest / 2)
+	b.setRate(rate.Limit(slices.Min(slices.Collect(maps.Values(b.rates)))))
 }
 
 // wait blocks until a request may go, and returns how long the rate held it. It tells onPause when
@@ -89,15 +116,11 @@ func (b *budget) wait(ctx context.Context, retrying bool, onPause func(why *faul
 			}
 		}
 		began := time.Now()
-		if retrying {
-			if err := b.half.Wait(ctx); err != nil {
-				return 0, err
-			}
+		g := b.gates.Load()
+		if passed := g.pass(ctx, retrying); !passed && g.current.Err() == nil || ctx.Err() != nil {
+			return 0, cmp.Or(ctx.Err(), context.DeadlineExceeded)
 		}
-		if err := b.all.Wait(ctx); err != nil {
-			return 0, err
-		}
-		if left, _ := b.paused(); left <= 0 {
+		if left, _ := b.paused(); left <= 0 && g.current.Err() == nil {
 			return time.Since(began), nil
 		}
 	}

@@ -18,6 +18,8 @@ type connector struct {
 	settings    providers.Settings
 	credentials *credentials.Store
 	budgets     *budgets
+	// reached is told the host of each new client.
+	reached func(host string)
 	// turn guards current. It is a channel, since connecting can take long and must be cancellable.
 	turn    chan struct{}
 	current *connection
@@ -30,10 +32,6 @@ type connection struct {
 	budget *budget
 	// users counts the rounds that use it, and the connector while it is current.
 	users atomic.Int32
-}
-
-func newConnector(settings providers.Settings, store *credentials.Store, budgets *budgets) *connector {
-	return &connector{settings: settings, credentials: store, budgets: budgets, turn: make(chan struct{}, 1)}
 }
 
 func (c *connector) acquire(ctx context.Context) (*connection, error) {
@@ -70,6 +68,7 @@ func (c *connector) connect(ctx context.Context, into *connection) (err error) {
 	}
 	into.budget = c.budgets.join(into, client.Budget())
 	into.client = client
+	c.reached(into.budget.host)
 	return nil
 }
 

@@ -36,7 +36,10 @@ type Poller struct {
 
 // New returns a poller with nothing to read.
 func New(store *readings.Store, credentials *credentials.Store, options Options) *Poller {
-	return &Poller{store: store, credentials: credentials, options: options, applied: make(chan struct{}, 1)}
+	return &Poller{
+		store: store, credentials: credentials, options: options,
+		budgets: budgets{byHost: map[string]*budget{}}, applied: make(chan struct{}, 1),
+	}
 }
 
 // Apply switches to a configuration. A source whose settings are the same keeps its connections,

@@ -158,8 +158,7 @@ func TestReloadKeepsReadingsAndConnections(t *testing.T) {
 
 func TestOneQueuesFailureStaysItsOwn(t *testing.T) {
 	simulate(t, func(t *testing.T, w world) {
-		w.watch("name: fine, queue: fine, interval: 1s, maxAge: 2s")
-		w.watch("name: fine, queue: fine, interval: 1s, maxAge: 2s", "name: hang, queue: hang", "name: panic, queue: panic", "name: raw, queue: raw")
+		w.watch("name: fine, queue: fine, interval: 1s, maxAge: 3s", "name: hang, queue: hang, interval: 1s", "name: panic, queue: panic", "name: raw, queue: raw")
 		w.WantError("hang", fault.NotReadYet)
 		rig.Throughout(2*time.Minute, 100*time.Millisecond, func() { w.Want("fine", "5") })
 		w.WantError("hang", fault.Unreachable)

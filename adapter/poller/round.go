@@ -1,7 +1,10 @@
 package poller
 
 import (
+	"cmp"
 	"context"
+	"slices"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/klog/v2"
@@ -22,6 +25,9 @@ type round struct {
 	// equally however many requests each runs at once. It guards waited.
 	turn   chan struct{}
 	waited time.Duration
+	// queueing counts the requests that wait for the budget, and sentAt is when the last one went.
+	queueing atomic.Int32
+	sentAt   atomic.Pointer[time.Time]
 
 	// The source's lock guards the rest.
 	refused bool
@@ -57,17 +63,13 @@ func (r *round) finish(ctx context.Context, err *fault.Error) (refused bool) {
 	}
 	now := time.Now()
 	for _, t := range r.tasks {
-		if t.round != r {
-			continue
-		}
-		if t.awaited && err == nil {
+		if t.round == r && err == nil {
 			t.postpone(r.began)
-		} else if t.awaited {
+		} else if t.round == r {
 			r.record(t, providers.Result{Target: t.target, At: now, Err: err})
 		}
-		t.round = nil
 	}
-	s.busy[r.lane] = false
+	s.running = slices.DeleteFunc(s.running, func(other *round) bool { return other == r })
 	s.journal.noteFailures(klog.FromContext(ctx), s.tasks)
 	s.journal.noteShortfall(klog.FromContext(ctx), s.board, r.shortfall())
 	signal(s.wake)
@@ -83,7 +85,20 @@ func (r *round) Wanted() []providers.Target {
 }
 
 func (r *round) Retrying() bool {
-	return r.lane == failingLane || r.lane == missingLane
+	return r.lane.retrying()
+}
+
+func (r *round) Listed(pattern providers.Target) bool {
+	s := r.source
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	t := s.tasks[pattern]
+	return t != nil && t.answered
+}
+
+// stalled reports whether the round is only waiting for answers that are slow to come.
+func (r *round) stalled(now time.Time) bool {
+	return r.queueing.Load() == 0 && now.Sub(*cmp.Or(r.sentAt.Load(), &r.began)) > stall
 }
 
 func (r *round) Request(ctx context.Context, send func(context.Context) error) error {
@@ -108,6 +123,11 @@ func (r *round) Request(ctx context.Context, send func(context.Context) error) e
 }
 
 func (r *round) await(ctx context.Context) error {
+	r.queueing.Add(1)
+	defer func() {
+		r.sentAt.Store(new(time.Now()))
+		r.queueing.Add(-1)
+	}()
 	select {
 	case r.turn <- struct{}{}:
 		defer func() { <-r.turn }()
@@ -131,7 +151,7 @@ func (r *round) Report(result providers.Result) {
 	s := r.source
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if t := s.tasks[result.Target]; t != nil {
+	if t := s.tasks[result.Target]; t != nil && r.connection.budget.host == s.host {
 		r.record(t, result)
 		t.askedAt = result.At
 	}
@@ -144,6 +164,9 @@ func (r *round) ReportMembers(pattern providers.Target, at time.Time, members []
 	s := r.source
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if r.connection.budget.host != s.host {
+		return
+	}
 	if s.board.RecordMembers(pattern, at, members) {
 		s.syncTasks()
 	}
@@ -169,19 +192,15 @@ func (r *round) record(t *task, result providers.Result) {
 
 // reschedule moves on a task that the round awaits, or one that it has just discovered.
 func (r *round) reschedule(t *task, result providers.Result) {
-	if discovered := t.round == nil && t.lane == firstLane; !discovered && (t.round != r || !t.awaited) {
+	if discovered := t.round == nil && t.state == unread; !discovered && t.round != r {
 		return
 	}
 	r.refused = r.refused || result.Err != nil && result.Err.Reason == fault.Unauthorized
-	if t.answered && t.err == nil && result.Err == nil {
+	if t.answered && t.failures == 0 && (result.Err == nil || result.Err.Reason.Verdict()) {
 		r.latest.note(result.At.Sub(t.askedAt), t.interval)
 	}
 	t.reschedule(result.Err, r.began, r.source.grid)
-	// The first round keeps what it has read until it ends, so that no second list competes with it.
-	if r.lane != firstLane || t.lane == failingLane {
-		t.round = nil
-	}
-	if t.round == nil && t.lane != r.lane {
+	if t.state == stumbled {
 		signal(r.source.wake)
 	}
 }

@@ -29,7 +29,7 @@ func (r *round) shortfall() *fault.Error {
 		return nil
 	}
 	b := r.connection.budget
-	return overBudget(providers.Budget{Host: b.host, PerSecond: float64(b.all.Limit())}, r.latest)
+	return overBudget(providers.Budget{Host: b.host, PerSecond: float64(b.gates.Load().all.Limit())}, r.latest)
 }
 
 func overBudget(b providers.Budget, late lateness) *fault.Error {

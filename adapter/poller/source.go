@@ -29,16 +29,19 @@ type source struct {
 	tasks   map[providers.Target]*task
 	// membersChanged is set when tasks has yet to follow a pattern's loss of a member.
 	membersChanged bool
-	busy           [laneCount]bool
-	journal        journal
+	running        []*round
+	// host is the broker that the board's readings are from, where the provider tells.
+	host    string
+	journal journal
 }
 
 func newSource(p *Poller, configured *config.Source) *source {
-	return &source{
+	s := &source{
 		poller: p, config: configured, board: readings.NewBoard(), grid: newGrid(),
-		connector: newConnector(configured.Settings, p.credentials, &p.budgets),
-		wake:      make(chan struct{}, 1), tasks: map[providers.Target]*task{},
+		wake: make(chan struct{}, 1), tasks: map[providers.Target]*task{},
 	}
+	s.connector = &connector{settings: configured.Settings, credentials: p.credentials, budgets: &p.budgets, reached: s.reach, turn: make(chan struct{}, 1)}
+	return s
 }
 
 func (s *source) want(metrics []*config.Metric) {
@@ -110,29 +113,47 @@ func (s *source) takeDue(now time.Time) (rounds []*round, idle time.Duration) {
 	if s.membersChanged {
 		s.syncTasks()
 	}
-	var due [laneCount][]*task
+	due := map[lane][]*task{}
 	idle = time.Hour
 	for _, t := range s.tasks {
-		switch {
-		case t.round != nil || s.busy[t.lane]:
+		switch l := (lane{t.state, t.interval}); {
+		case t.round != nil:
 		case t.due.After(now):
 			idle = min(idle, t.due.Sub(now))
 		default:
-			due[t.lane] = append(due[t.lane], t)
+			due[l] = append(due[l], t)
 		}
 	}
 	for l, tasks := range due {
-		if len(tasks) == 0 {
+		if l.blocked(s.running, now) {
 			continue
 		}
 		slices.SortFunc(tasks, func(a, b *task) int { return a.askedAt.Compare(b.askedAt) })
-		r := &round{source: s, lane: lane(l), began: now, tasks: tasks, turn: make(chan struct{}, 1)}
+		r := &round{source: s, lane: l, began: now, tasks: tasks, turn: make(chan struct{}, 1)}
 		for _, t := range tasks {
-			t.round, t.awaited = r, true
+			t.round = r
 		}
-		s.busy[l], rounds = true, append(rounds, r)
+		rounds = append(rounds, r)
+	}
+	// A running round may stall, or report a task that falls due before it ends.
+	if s.running = append(s.running, rounds...); len(s.running) > 0 {
+		idle = min(idle, stall/2)
 	}
 	return rounds, idle
+}
+
+// reach notes the host of a new connection. A changed value can lead to another broker, and no
+// sum may mix the counts of two.
+func (s *source) reach(host string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.host != "" && s.host != host {
+		clear(s.tasks)
+		s.board.Keep(func(providers.Target) bool { return false })
+		s.syncTasks()
+		signal(s.wake)
+	}
+	s.host = host
 }
 
 func (s *source) settled() bool {

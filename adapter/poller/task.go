@@ -8,18 +8,6 @@ import (
 	"example.com/queue-metrics-adapter/providers/fault"
 )
 
-// A lane runs one round at a time. Keeping targets apart by how their last read went means that a
-// new metric waits for no long list, and a healthy one for no queue that hangs or is missing.
-type lane uint8
-
-const (
-	firstLane lane = iota
-	steadyLane
-	failingLane
-	missingLane
-	laneCount
-)
-
 const (
 	firstBackoff = 250 * time.Millisecond
 	quickTries   = 3
@@ -29,11 +17,10 @@ const (
 type task struct {
 	target providers.Target
 	pace
-	lane lane
-	due  time.Time
-	// round is the round that holds the task, and awaited is set until that round reports it.
-	round   *round
-	awaited bool
+	state state
+	due   time.Time
+	// round is the round that has yet to report the task.
+	round *round
 	// askedAt is when the broker was last asked about this very target.
 	askedAt time.Time
 	// failures counts the failed reads since the last answer.
@@ -86,24 +73,27 @@ func (g grid) after(t time.Time, period time.Duration) time.Time {
 
 // reschedule takes the outcome of a read by a round that began at the given time.
 func (t *task) reschedule(err *fault.Error, began time.Time, g grid) {
-	t.err, t.awaited = err, false
+	t.err, t.round = err, nil
 	if err != nil && !err.Reason.Verdict() {
 		t.failures++
-		t.lane, t.due = failingLane, g.after(time.Now().Add(t.backoff()/2), t.backoff())
+		t.state, t.due = failing, g.after(time.Now().Add(t.backoff()/2), t.backoff())
+		if t.failures < quickTries {
+			t.state = stumbled
+		}
 		return
 	}
 	t.failures, t.answered = 0, true
-	t.lane, t.due = steadyLane, g.after(began, t.interval)
+	t.state, t.due = steady, g.after(began, t.interval)
 	if err != nil && err.Reason == fault.QueueNotFound {
-		t.lane = missingLane
+		t.state = missing
 	}
 }
 
 // postpone takes a task that its round left out. It is due at once, so that it keeps its place in
 // line, unless the round was so quick that this would spin.
 func (t *task) postpone(began time.Time) {
-	t.awaited, t.due = false, began.Add(firstBackoff/5)
-	if t.lane != missingLane {
-		t.lane = failingLane
+	t.round, t.due = nil, began.Add(firstBackoff/5)
+	if t.state != missing {
+		t.state = failing
 	}
 }

@@ -60,15 +60,25 @@ type pattern struct {
 	members  map[string]*queue
 	listedAt time.Time
 	trouble
+	everMatched bool
 }
 
-// Expect prepares the board for a pattern.
+// Expect prepares the board for a pattern. It starts with the matching queues that are known to
+// exist, so that a short list loses none when a pattern is edited.
 func (b *Board) Expect(target providers.Target, ignoreCase bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.patterns[target] == nil {
-		b.patterns[target] = &pattern{matcher: target.Matcher(ignoreCase), members: map[string]*queue{}}
+	if b.patterns[target] != nil {
+		return
 	}
+	p := &pattern{matcher: target.Matcher(ignoreCase), members: map[string]*queue{}}
+	for known, q := range b.queues {
+		exists := !q.latest.at.IsZero() && (q.verdict == nil || q.verdict.Reason == fault.QueueDisabled)
+		if exists && target.Member(known.Name) == known && p.matcher.MatchString(known.Name) {
+			p.members[known.Name] = q
+		}
+	}
+	b.patterns[target] = p
 }
 
 // Keep forgets every queue and pattern that isn't wanted.
@@ -115,7 +125,7 @@ func (b *Board) RecordMembers(target providers.Target, at time.Time, members []p
 	if p == nil {
 		return false
 	}
-	p.listedAt, p.trouble = at, trouble{}
+	p.listedAt, p.trouble, p.everMatched = at, trouble{}, p.everMatched || len(members)+len(p.members) > 0
 	for _, member := range members {
 		q := p.members[member.Target.Name]
 		if q == nil {

@@ -36,7 +36,7 @@ type MetricState struct {
 	At      time.Time          `json:"at,omitzero"`
 	Reason  fault.Reason       `json:"reason,omitempty"`
 	Message string             `json:"message,omitempty"`
-	// NeverSeen names the queues that count as 0 without ever having been found.
+	// NeverSeen names the queues, or the pattern, that count as 0 without ever having been found.
 	NeverSeen []string `json:"neverSeen,omitempty"`
 }
 
@@ -115,6 +115,9 @@ func (b *Board) neverSeen(metric *config.Metric) []string {
 	for _, target := range metric.Query.Targets {
 		if q := b.queues[target]; q != nil && !q.everSeen && !q.latest.at.IsZero() && (q.verdict == nil || q.missing() && metric.AllowMissing) {
 			names = append(names, target.Name)
+		}
+		if p := b.patterns[target]; p != nil && !p.everMatched && !p.listedAt.IsZero() && metric.AllowMissing {
+			names = append(names, target.Pattern)
 		}
 	}
 	return names

@@ -17,8 +17,9 @@ const (
 	pageSize = 100
 	// maxPages is five times what the largest namespace needs.
 	maxPages = 500
-	// pageTries keeps one stray failure from wasting the pages before it.
-	pageTries = 3
+	// pageTries keeps stray failures from wasting the pages before them: a list of 100 pages mostly
+	// gets through even when one request in three is refused.
+	pageTries = 6
 	// maxBadPages is how many unreadable pages a list steps over.
 	maxBadPages = 2
 )
@@ -44,7 +45,7 @@ func (s *survey) list(ctx context.Context) (pages int, err error) {
 	newPattern := false
 	for _, pattern := range s.patterns {
 		l.matchers = append(l.matchers, pattern.Matcher(true))
-		newPattern = newPattern || !s.memory.listedLately(pattern.Pattern)
+		newPattern = newPattern || !s.round.Listed(pattern)
 	}
 	defer func() {
 		s.named = slices.DeleteFunc(s.named, func(target providers.Target) bool { return l.pending[target.Name] != target })
@@ -64,7 +65,6 @@ func (s *survey) list(ctx context.Context) (pages int, err error) {
 	}
 	for i, pattern := range s.patterns {
 		s.round.ReportMembers(pattern, began, l.members[i])
-		s.memory.noteListed(pattern.Pattern)
 	}
 	s.patterns = nil
 	return pages, nil
@@ -109,13 +109,20 @@ func (l *listing) pass(ctx context.Context) (pages int, whole bool, err error) {
 }
 
 func (l *listing) fetch(ctx context.Context, skip int) (entities []entity, at time.Time, err error) {
-	for range pageTries {
+	// Names have GETs to fall back on, so with nothing to lose they don't insist.
+	tries := pageTries
+	if skip == 0 && len(l.patterns) == 0 {
+		tries = 1
+	}
+	for try := range tries {
 		err = l.round.Request(ctx, func(ctx context.Context) (err error) {
 			at = time.Now()
 			entities, err = l.client.page(ctx, l.topic, skip)
 			return err
 		})
-		if err == nil || skip == 0 {
+		// A timeout is too dear to repeat more than once, and throttling is no stray failure.
+		slow := fault.Is(err, fault.Throttled) || time.Since(at) >= providers.RequestTimeout
+		if err == nil || slow && (skip == 0 || try > 0) {
 			break
 		}
 	}

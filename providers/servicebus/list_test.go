@@ -153,6 +153,31 @@ func TestPatternsFirstMembersSurviveAShiftBetweenPages(t *testing.T) {
 		})
 		w.watch("name: all, queuePattern: 'q.*'")
 		w.Want("all", "250")
+
+		// The same goes for a pattern that a reload removed a moment ago.
+		w.watch("name: other, queue: q00000")
+		w.bus.SetQueue("a-first", azuresim.Counts{})
+		w.watch("name: all, queuePattern: 'q.*'")
+		w.Want("all", "250")
+	})
+}
+
+func TestEditedPatternKeepsTheQueuesThatListsNowLack(t *testing.T) {
+	simulate(t, func(_ *testing.T, w world) {
+		w.fill(250)
+		w.watch("name: all, queuePattern: 'q.*'")
+		w.bus.SetListLimit(150)
+		w.watch("name: all, queuePattern: 'q.+'")
+		rig.Throughout(time.Minute, time.Second, func() { w.Want("all", "250") })
+	})
+}
+
+func TestGetsCarryOnWhileListsHang(t *testing.T) {
+	simulate(t, func(_ *testing.T, w world) {
+		w.watch(w.fill(300)...)
+		w.bus.SetFault(azuresim.Fault{Hang: true, Only: isList})
+		time.Sleep(4 * time.Minute)
+		rig.Throughout(5*time.Minute, 5*time.Second, func() { w.wantAll(300) })
 	})
 }
 

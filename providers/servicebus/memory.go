@@ -12,8 +12,6 @@ const (
 	// listStrikes is how many lists in a row may fail before a few queues do without.
 	listStrikes = 3
 	listRest    = 5 * time.Minute
-	// patternSpan is how long a pattern counts as listed before. A reload may drop its members.
-	patternSpan = time.Minute
 )
 
 // memory is what earlier lists have shown of the queues, or of one topic's subscriptions.
@@ -25,9 +23,10 @@ type memory struct {
 	pages    int
 	failures int
 	failedAt time.Time
+	// standIns counts the batches of GETs in a row that worked where a list had timed out.
+	standIns int
 	// unlisted are the wanted names that two whole lists in a row lacked.
 	unlisted map[string]bool
-	listedAt map[string]time.Time
 }
 
 func (c *client) memoryOf(topic string) *memory {
@@ -35,7 +34,7 @@ func (c *client) memoryOf(topic string) *memory {
 	defer c.mu.Unlock()
 	if m := c.memories[topic]; m == nil || m.expired() {
 		maps.DeleteFunc(c.memories, func(_ string, m *memory) bool { return m.expired() })
-		c.memories[topic] = &memory{born: time.Now(), pages: 1, unlisted: map[string]bool{}, listedAt: map[string]time.Time{}}
+		c.memories[topic] = &memory{born: time.Now(), pages: 1, unlisted: map[string]bool{}}
 	}
 	return c.memories[topic]
 }
@@ -59,9 +58,25 @@ func (m *memory) noteList(pages int, failed bool) (keepsFailing bool) {
 	if failed {
 		m.failures, m.failedAt = m.failures+1, time.Now()
 	} else {
-		m.failures, m.pages = 0, max(m.pages, pages)
+		m.failures, m.standIns, m.pages = 0, 0, max(m.pages, pages)
 	}
 	return m.failures >= listStrikes
+}
+
+// nextBatch is how many GETs stand in for a list that has failed. Asking again costs little after
+// a refusal, but a whole timeout after a hang, so then the batches grow for as long as they work.
+func (m *memory) nextBatch() int {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return batchSize << min(m.standIns, 9)
+}
+
+func (m *memory) noteBatch(grow bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.standIns++; !grow {
+		m.standIns = 0
+	}
 }
 
 func (m *memory) isUnlisted(name string) bool {
@@ -78,16 +93,4 @@ func (m *memory) setUnlisted(name string, unlisted bool) {
 	} else {
 		delete(m.unlisted, name)
 	}
-}
-
-func (m *memory) listedLately(pattern string) bool {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return time.Since(m.listedAt[pattern]) < patternSpan
-}
-
-func (m *memory) noteListed(pattern string) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.listedAt[pattern] = time.Now()
 }

@@ -49,7 +49,7 @@ func (c *client) Read(ctx context.Context, round providers.Round) error {
 	var mu sync.Mutex
 	var singles, doubts []providers.Target
 	group, listing := errgroup.WithContext(ctx)
-	group.SetLimit(8)
+	group.SetLimit(batchSize)
 	for _, wanted := range byTopic(round.Wanted()) {
 		group.Go(func() (err error) {
 			defer fault.Recover(ctx, &err)
@@ -100,11 +100,15 @@ func (s *survey) run(ctx context.Context) error {
 		s.failPatterns(fault.From(err))
 		// GETs may work where lists don't. The list is tried again after each batch, so that one
 		// stray refusal doesn't cost thousands of them.
-		if fault.Is(err, fault.Unreachable) && !keepsFailing {
-			s.failNamed(fault.From(err))
-		} else if answered, throttled := s.getBatch(ctx); throttled != nil {
-			return throttled
-		} else if !answered {
+		unreachable, answered := fault.Is(err, fault.Unreachable), false
+		if !unreachable || keepsFailing {
+			var throttled error
+			if answered, throttled = s.getBatch(ctx); throttled != nil {
+				return throttled
+			}
+			s.memory.noteBatch(answered && unreachable)
+		}
+		if !answered {
 			s.failNamed(fault.From(err))
 		}
 	}
@@ -126,7 +130,7 @@ func (s *survey) wantsList() bool {
 }
 
 func (s *survey) getBatch(ctx context.Context) (answered bool, throttled error) {
-	batch := s.named[:min(len(s.named), batchSize)]
+	batch := s.named[:min(len(s.named), s.memory.nextBatch())]
 	s.named = s.named[len(batch):]
 	var anyAnswer atomic.Bool
 	throttled = providers.ReadEach(ctx, s.round, batch, s.client.get, func(result providers.Result) {

@@ -24,7 +24,8 @@ func TestMain(m *testing.M) {
 // world is the real pipeline on a simulated namespace and a fake clock.
 type world struct {
 	*rig.Rig
-	bus *azuresim.Namespace
+	azure *azuresim.Sim
+	bus   *azuresim.Namespace
 }
 
 func simulate(t *testing.T, test func(*testing.T, world)) {
@@ -32,7 +33,7 @@ func simulate(t *testing.T, test func(*testing.T, world)) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		sim := azuresim.New()
-		w := world{rig.Start(t, credentials.Options{Transport: sim}, servicebus.KindOver(sim)), sim.Namespace("contoso.servicebus.windows.net")}
+		w := world{rig.Start(t, credentials.Options{Transport: sim}, servicebus.KindOver(sim)), sim, sim.Namespace("contoso.servicebus.windows.net")}
 		w.bus.SetLatency(20 * time.Millisecond)
 		test(t, w)
 		if strings.Contains(w.Log(), azuresim.Marker) {

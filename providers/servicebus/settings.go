@@ -106,6 +106,8 @@ func checkName(name string) error {
 	switch {
 	case strings.Contains(name, "$"):
 		return errors.New("it has a $ (for dead letters, name the queue itself and set count: deadLetter)")
+	case strings.ContainsAny(name, "*,"):
+		return errors.New("it has a * or a comma (for several names, use a pattern or a list)")
 	case strings.ContainsAny(name, `?#%\`) || strings.Contains(name, ".."):
 		return errors.New(`it has "..", or one of the characters ? # % \`)
 	case strings.ContainsFunc(name, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }):

@@ -53,6 +53,9 @@ func (r *Round) Wanted() []providers.Target { return r.Targets }
 // Retrying implements providers.Round.
 func (*Round) Retrying() bool { return false }
 
+// Listed implements providers.Round.
+func (*Round) Listed(providers.Target) bool { return false }
+
 // Request implements providers.Round.
 func (r *Round) Request(ctx context.Context, send func(context.Context) error) error {
 	r.mu.Lock()
