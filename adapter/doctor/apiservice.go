@@ -77,7 +77,7 @@ func (e *exam) orphaned(ctx context.Context, c *Check, group *survey.Group) bool
 		}
 	}
 	c.add(Problem, "OrphanedAPIService", group.API.Group(), "%s is registered to %s, which is gone. While it is, no namespace in the cluster can finish deleting.", group.API.Group(), backend(service)).
-		fix("Install the adapter there again, or remove what is left of it:").Command = kubectl(remove...)
+		fix("Install the adapter there again, or delete the registration:").Command = kubectl(remove...)
 	return true
 }
 

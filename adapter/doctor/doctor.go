@@ -56,12 +56,11 @@ func Examine(ctx context.Context, cluster survey.Cluster, hpa string) (*Diagnosi
 	e.findInstalls(ctx)
 
 	d := &Diagnosis{}
-	run := func(name string, examine func(context.Context, *Check)) *Check {
+	run := func(name string, examine func(context.Context, *Check)) {
 		check := &Check{Name: name}
 		examine(ctx, check)
 		check.conclude()
 		d.Checks = append(d.Checks, check)
-		return check
 	}
 	run("APIService", e.checkAPIServices)
 	run("Certificate", e.checkCertificates)

@@ -2,9 +2,12 @@ package e2e
 
 import (
 	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
+
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
 
 	"example.com/queue-metrics-adapter/test/azuresim"
 	"example.com/queue-metrics-adapter/test/brokers"
@@ -80,6 +83,13 @@ func (p patient) kubectl(t *testing.T, args ...string) string {
 	return kubectl(t, p.cluster, append([]string{"-n", "platform"}, args...)...)
 }
 
+func (p patient) ask(t *testing.T, metric autoscalingv2.MetricSpec) {
+	t.Helper()
+	spec, err := json.Marshal(metric)
+	must(t, err)
+	kubectl(t, p.cluster, "-n", "shop", "patch", "hpa", "orders", "--type=merge", "-p", fmt.Sprintf(`{"spec":{"metrics":[%s]}}`, spec))
+}
+
 func (p patient) groupIsTaken(t *testing.T) {
 	must(t, p.cluster.Apply(t.Context(), kedaAPIService))
 	must(t, p.cluster.CreateNamespace(t.Context(), "keda"))
@@ -92,8 +102,17 @@ func (p patient) groupIsTaken(t *testing.T) {
 		t.Errorf("doctor offers to take the group from a living adapter: %s", taken.Command)
 	}
 
+	// The way out works, once the HPA asks the custom API too.
+	must(t, p.release.Upgrade(t.Context(), patientValues, "apis: {external: false, custom: true}"))
+	p.finds(t, "", "WrongAPI", "shop/orders", "type: Object", "kind: Namespace, name: shop")
+	p.ask(t, controlplane.Custom("shop", "orders", 5))
+	p.well(t, "")
+	must(t, p.release.Upgrade(t.Context(), patientValues))
+	p.ask(t, controlplane.External("orders", 5))
+
 	kubectl(t, p.cluster, "-n", "keda", "delete", "service", "keda-operator-metrics-apiserver")
 	p.follows(t, p.finds(t, "", "APIServiceTaken", "no longer exists"))
+	must(t, p.release.AwaitReady(t.Context()))
 	p.well(t, "")
 }
 
