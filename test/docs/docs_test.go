@@ -1,0 +1,102 @@
+// Package docs_test holds the manual and the examples to the product.
+package docs_test
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"example.com/queue-metrics-adapter/adapter/config"
+	"example.com/queue-metrics-adapter/providers/catalog"
+	"example.com/queue-metrics-adapter/providers/fault"
+)
+
+var (
+	yamlBlock     = regexp.MustCompile("(?ms)^( *)```yaml\n(.*?)^ *```")
+	codeBlock     = regexp.MustCompile("(?ms)^ *```.*?^ *```")
+	configuration = regexp.MustCompile(`(?m)^(sources|identities|metrics|config|configFiles):`)
+	localLink     = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
+	heading       = regexp.MustCompile(`(?m)^#+ (.*)$`)
+	notInAnchor   = regexp.MustCompile(`[^\w -]`)
+)
+
+func read(t *testing.T, patterns ...string) map[string]string {
+	t.Helper()
+	texts := map[string]string{}
+	for _, pattern := range patterns {
+		paths, _ := filepath.Glob(filepath.Join("../..", pattern))
+		if len(paths) == 0 {
+			t.Fatalf("nothing matches %s", pattern)
+		}
+		for _, path := range paths {
+			data, err := os.ReadFile(path)
+			if err != nil {
+				t.Fatal(err)
+			}
+			texts[path] = string(data)
+		}
+	}
+	return texts
+}
+
+func TestEveryConfigurationInTheDocsAndExamplesIsValid(t *testing.T) {
+	var files []config.File
+	for path, text := range read(t, "README.md", "docs/*.md") {
+		for _, block := range yamlBlock.FindAllStringSubmatch(text, -1) {
+			files = append(files, config.File{Name: path, Data: []byte(strings.ReplaceAll("\n"+block[2], "\n"+block[1], "\n"))})
+		}
+	}
+	for path, text := range read(t, "manifests/examples/*.yaml") {
+		files = append(files, config.File{Name: path, Data: []byte(text)})
+	}
+	files = slices.DeleteFunc(files, func(file config.File) bool { return !configuration.Match(file.Data) })
+	if len(files) < 10 {
+		t.Fatalf("found only %d configurations", len(files))
+	}
+	for _, file := range files {
+		inner, err := config.Unpack(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		loader := config.NewLoader(config.Options{Kinds: catalog.Kinds(), AllowLocalValues: !inner[0].Embedded()})
+		for _, problem := range loader.Load(inner).Problems {
+			t.Errorf("%s, in:\n%s", problem, file.Data)
+		}
+	}
+}
+
+func anchors(page string) []string {
+	var found []string
+	for _, match := range heading.FindAllStringSubmatch(codeBlock.ReplaceAllString(page, ""), -1) {
+		found = append(found, strings.ReplaceAll(notInAnchor.ReplaceAllString(strings.ToLower(match[1]), ""), " ", "-"))
+	}
+	return found
+}
+
+func TestEveryLocalLinkLeadsSomewhere(t *testing.T) {
+	pages := read(t, "*.md", "docs/*.md")
+	for path, text := range pages {
+		for _, link := range localLink.FindAllStringSubmatch(codeBlock.ReplaceAllString(text, ""), -1) {
+			target := path
+			if link[1] != "" {
+				target = filepath.Join(filepath.Dir(path), link[1])
+			}
+			if _, err := os.Stat(target); err != nil || link[2] != "" && !slices.Contains(anchors(pages[target]), link[2]) {
+				t.Errorf("%s: broken link %s", path, link[0])
+			}
+		}
+	}
+}
+
+func TestTroubleshootingHasAHeadingForEachReason(t *testing.T) {
+	for _, page := range read(t, "docs/troubleshooting.md") {
+		for _, reason := range fault.Reasons() {
+			if !slices.Contains(anchors(page), strings.ToLower(string(reason))) {
+				t.Errorf("no heading for %s", reason)
+			}
+		}
+	}
+}
