@@ -21,6 +21,8 @@ const (
 	longestPause = 30 * time.Second
 	// longestRetryAfter keeps one absurd header from stopping reads for good.
 	longestRetryAfter = 15 * time.Minute
+	// headroom keeps within the budget as the broker sees it, where delays bunch requests together.
+	headroom = 0.95
 )
 
 // budgets holds the budget of each broker host.
@@ -44,6 +46,7 @@ type budget struct {
 
 // gates admit requests at one rate.
 type gates struct {
+	limit rate.Limit
 	// all admits every request. Retries must pass half first.
 	all, half *rate.Limiter
 	// current ends with the rate, so that no request waits out a turn that it took at the old one.
@@ -53,10 +56,10 @@ type gates struct {
 
 func (b *budget) setRate(limit rate.Limit) {
 	old := b.gates.Load()
-	if old != nil && old.all.Limit() == limit {
+	if old != nil && old.limit == limit {
 		return
 	}
-	g := &gates{all: rate.NewLimiter(limit, 1), half: rate.NewLimiter(limit/2, 1)}
+	g := &gates{limit: limit, all: rate.NewLimiter(limit*headroom, 1), half: rate.NewLimiter(limit*headroom/2, 1)}
 	g.current, g.replace = context.WithCancel(context.Background())
 	if old != nil {
 		g.all.Allow() // a request may just have gone

@@ -29,7 +29,7 @@ func (r *round) shortfall() *fault.Error {
 		return nil
 	}
 	b := r.connection.budget
-	return overBudget(providers.Budget{Host: b.host, PerSecond: float64(b.gates.Load().all.Limit())}, r.latest)
+	return overBudget(providers.Budget{Host: b.host, PerSecond: float64(b.gates.Load().limit)}, r.latest)
 }
 
 func overBudget(b providers.Budget, late lateness) *fault.Error {
@@ -66,7 +66,7 @@ func (p *Poller) Forecast() []*fault.Error {
 	}
 	var shortfalls []*fault.Error
 	for _, d := range demands {
-		if factor := d.perSecond / d.budget.PerSecond; factor > 1.001 {
+		if factor := d.perSecond / (d.budget.PerSecond * headroom); factor > 1 {
 			shortfalls = append(shortfalls, overBudget(d.budget, lateness{factor, d.shortest}))
 		}
 	}

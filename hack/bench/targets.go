@@ -76,9 +76,8 @@ func (r *results) targetsAt(size int) []target {
 		atMost("failed reads of other metrics during edits", float64(ours.failedInEdits), 0, "")
 	}
 	atMost(fmt.Sprintf("failed or wrong reads from readiness on, of %d", ours.reads), float64(ours.failed), 0, "")
-	// Evenly spaced requests put one at each end of a span, if the first is delayed on its way.
-	atMost("broker requests in the busiest second", float64(ours.busiestSecond), budget+1, "")
-	atMost("broker requests in the busiest 10 s", float64(ours.busiestTenSeconds), 10*budget+1, "")
+	atMost("broker requests in the busiest second", float64(ours.busiestSecond), budget, "")
+	atMost("broker requests in the busiest 10 s", float64(ours.busiestTenSeconds), 10*budget, "")
 
 	for i := range all {
 		all[i].name = fmt.Sprintf("%d queues: %s", size, all[i].name)

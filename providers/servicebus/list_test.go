@@ -38,7 +38,7 @@ func (w world) wantWithinBudget(t *testing.T, perSecond float64) {
 	t.Helper()
 	requests := w.bus.Requests()
 	for i := 1; i < len(requests); i++ {
-		if gap := requests[i].At.Sub(requests[i-1].At); gap.Seconds() < 0.999/perSecond {
+		if gap := requests[i].At.Sub(requests[i-1].At); gap.Seconds() < 1/perSecond {
 			t.Fatalf("requests %d and %d are %s apart, at a budget of %g a second", i-1, i, gap, perSecond)
 		}
 	}
@@ -69,7 +69,7 @@ func TestAFewQueuesAmongThousandsAreReadByGet(t *testing.T) {
 		w.watch(metrics[10], metrics[2500], metrics[4999])
 		time.Sleep(time.Minute)
 		w.Want(queueName(4999), "1")
-		if lists, gets := w.bus.Count(azuresim.List), w.bus.Count(azuresim.Get); lists > 3 || gets > 3*13 {
+		if lists, gets := w.bus.Count(azuresim.List), w.bus.Count(azuresim.Get); lists > 3 || gets > 3*14 {
 			t.Errorf("a minute took %d lists and %d GETs", lists, gets)
 		}
 	})
@@ -80,10 +80,10 @@ func TestTenThousandQueuesAlwaysHaveAValueWithinTheBudget(t *testing.T) {
 		w.watch(w.fill(10000)...)
 		rig.Throughout(65*time.Second, 13*time.Second, func() { w.wantAll(10000) })
 		w.wantWithinBudget(t, 10)
-		if log := w.Log(); strings.Count(log, "can't meet the intervals") != 1 || !strings.Contains(log, "every 10s where the interval is 5s") {
+		if log := w.Log(); strings.Count(log, "can't meet the intervals") != 1 || !strings.Contains(log, "every 10.5s where the interval is 5s") {
 			t.Errorf("the log should give the shortfall once, with its numbers:\n%s", log)
 		}
-		if forecast := w.Poller.Forecast(); len(forecast) != 1 || !strings.Contains(forecast[0].Fix, "maxRequestsPerSecond to 20") {
+		if forecast := w.Poller.Forecast(); len(forecast) != 1 || !strings.Contains(forecast[0].Fix, "maxRequestsPerSecond to 22") {
 			t.Errorf("forecast: %v", forecast)
 		}
 	})
