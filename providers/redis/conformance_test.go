@@ -32,14 +32,14 @@ func conforming(t *testing.T) (*brokers.Redis, conformance.Broker) {
 			server.SetUser(t, "adapter", "second-s3cret", leastRules)
 			return "second-s3cret"
 		},
-		MissingIsEmpty: true, Stop: server.Stop, Start: server.Start,
+		Stop: server.Stop, Start: server.Start,
 	}
 }
 
 func TestListsConform(t *testing.T) {
 	t.Parallel()
 	server, broker := conforming(t)
-	broker.Send, broker.Drain = server.Push, server.Pop
+	broker.Send, broker.Drain, broker.MissingIsEmpty = server.Push, server.Pop, true
 	conformance.Run(t, broker)
 }
 

@@ -136,12 +136,14 @@ func (s *session) result(k key, at time.Time) providers.Result {
 	switch {
 	case err != nil:
 		result.Err = s.peer.failure(err)
+	case kind == "none" && k.target.Group != "":
+		// A stream outlives its entries, so this is no drained queue.
+		result.Err = fault.New(fault.QueueNotFound, "%s has no stream %q, and so no group %q", s.peer.name, k.target.Name, k.target.Group).
+			WithFix("Check the name and database, or make both with XGROUP CREATE and MKSTREAM. If the stream comes and goes, set allowMissing.")
 	case kind == "none":
 		// Redis removes a key with its last entry.
 		result.Vacant = true
 		result.Counts.Set(slotLength, 0)
-		result.Counts.Set(slotLag, 0)
-		result.Counts.Set(slotPending, 0)
 	case k.length == nil && k.target.Group != "":
 		result.Err = fault.New(fault.WrongType, "key %q on %s is a %.40s, and only a stream has groups", k.target.Name, s.peer.name, kind).
 			WithFix("Remove group, or name a stream.")

@@ -32,6 +32,21 @@ func TestAGroupsBacklogIsLagPlusPending(t *testing.T) {
 	a.Failure(t, "typo", fault.QueueNotFound, `no group "Workers"`, server.Address)
 }
 
+func TestAGroupsMissingStreamIsNotFound(t *testing.T) {
+	t.Parallel()
+	server := brokers.StartRedis(t, brokers.RedisOptions{})
+	a := start(t, host(server), "name: strict, queue: clicks, group: workers",
+		"name: lenient, queue: clicks, group: workers, allowMissing: true", "name: length, queue: clicks")
+	a.Failure(t, "strict", fault.QueueNotFound, `no stream "clicks"`, server.Address)
+	a.Value(t, "lenient", 0)
+	a.Value(t, "length", 0)
+
+	server.Do(t, "XGROUP", "CREATE", "clicks", "workers", "$", "MKSTREAM")
+	a.Value(t, "strict", 0)
+	server.Do(t, "DEL", "clicks")
+	a.Failure(t, "strict", fault.QueueNotFound, `no stream "clicks"`)
+}
+
 func TestANullLagIsCountedUpToTheBound(t *testing.T) {
 	t.Parallel()
 	server := brokers.StartRedis(t, brokers.RedisOptions{})
