@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
@@ -42,7 +41,7 @@ func (s *Settings) Connect(ctx context.Context, lease *credentials.Lease) (provi
 	address, addressErr := lease.Value(ctx, s.URL)
 	username, usernameErr := lease.Value(ctx, s.Username)
 	password, passwordErr := lease.Secret(ctx, s.Password)
-	ca, caErr := lease.Value(ctx, s.CA)
+	roots, caErr := lease.CAPool(ctx, s.CA)
 	if err := cmp.Or(addressErr, usernameErr, passwordErr, caErr); err != nil {
 		return nil, err
 	}
@@ -59,15 +58,7 @@ func (s *Settings) Connect(ctx context.Context, lease *credentials.Lease) (provi
 	lease.Hide(base64.StdEncoding.EncodeToString([]byte(c.username + ":" + c.password)))
 	base.User = nil
 	c.listURL = base.String() + "/api/queues/" + url.PathEscape(c.vhost) + columns
-
-	tlsConfig := &tls.Config{}
-	if !s.CA.IsZero() {
-		tlsConfig.RootCAs = x509.NewCertPool()
-		if !tlsConfig.RootCAs.AppendCertsFromPEM([]byte(ca)) {
-			return nil, fault.New(fault.InvalidConfig, "the ca of %s holds no certificate", c.peer).WithFix("Give the PEM text itself, not a path or base64.")
-		}
-	}
-	c.http = web.NewClient(tlsConfig)
+	c.http = web.NewClient(&tls.Config{RootCAs: roots})
 	return c, nil
 }
 

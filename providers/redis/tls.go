@@ -17,19 +17,13 @@ func (s *Settings) tlsConfig(ctx context.Context, lease *credentials.Lease) (*tl
 	if !s.TLS {
 		return nil, nil
 	}
-	ca, caErr := lease.Value(ctx, s.CA)
+	roots, caErr := lease.CAPool(ctx, s.CA)
 	cert, certErr := lease.Value(ctx, s.Cert)
 	key, keyErr := lease.Secret(ctx, s.Key)
 	if err := cmp.Or(caErr, certErr, keyErr); err != nil {
 		return nil, err
 	}
-	config := &tls.Config{}
-	if !s.CA.IsZero() {
-		config.RootCAs = x509.NewCertPool()
-		if !config.RootCAs.AppendCertsFromPEM([]byte(ca)) {
-			return nil, fault.New(fault.InvalidConfig, "the Redis ca holds no certificate").WithFix("Give the PEM text itself, not a path or base64.")
-		}
-	}
+	config := &tls.Config{RootCAs: roots}
 	if s.Cert.IsZero() {
 		return config, nil
 	}

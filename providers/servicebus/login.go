@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 
+	"example.com/queue-metrics-adapter/providers/credentials"
 	"example.com/queue-metrics-adapter/providers/fault"
 )
 
@@ -37,27 +38,13 @@ func parseConnectionString(text string) (connectionString, *fault.Error) {
 		return connectionString{}, fault.New(fault.InvalidConfig, "the connection string %s", what).
 			WithFix("Copy it whole from a shared access policy: Endpoint=sb://…;SharedAccessKeyName=…;SharedAccessKey=….")
 	}
-	var parsed connectionString
-	var endpoint string
-	fields := map[string]*string{
-		"endpoint": &endpoint, "entitypath": &parsed.entity, "sharedaccesskeyname": &parsed.keyName,
-		"sharedaccesskey": &parsed.key, "sharedaccesssignature": &parsed.token,
+	fields, err := credentials.SplitConnectionString(text)
+	if err != nil {
+		return invalid(err.Error())
 	}
-	// `az … --query` without `-o tsv` prints it in quotes.
-	for part := range strings.SplitSeq(strings.Trim(strings.TrimSpace(text), `"'`), ";") {
-		key, value, ok := strings.Cut(part, "=")
-		field, value := fields[strings.ToLower(strings.TrimSpace(key))], strings.TrimSpace(value)
-		switch {
-		case !ok && strings.TrimSpace(part) != "":
-			return invalid("has a part that isn't KEY=VALUE (is it still in base64?)")
-		case field == nil: // such as TransportType
-		case *field != "" && *field != value:
-			return invalid("repeats a key with another value")
-		case strings.ContainsAny(value, "\r\n"):
-			return invalid("has a line break within a value")
-		default:
-			*field = value
-		}
+	endpoint := fields["endpoint"]
+	parsed := connectionString{
+		entity: fields["entitypath"], keyName: fields["sharedaccesskeyname"], key: fields["sharedaccesskey"], token: fields["sharedaccesssignature"],
 	}
 	var badHost *fault.Error
 	parsed.host, badHost = parseHost(endpoint)

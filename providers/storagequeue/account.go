@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"strings"
 
+	"example.com/queue-metrics-adapter/providers/credentials"
 	"example.com/queue-metrics-adapter/providers/fault"
 )
 
@@ -33,25 +34,15 @@ func parseHost(text string) (account, *fault.Error) {
 	return account{endpoint: endpoint}, nil
 }
 
-// parseConnectionString takes keys in any case and order, with stray spaces, which the SDK doesn't.
-// Its errors quote nothing.
+// parseConnectionString quotes nothing in its errors.
 func parseConnectionString(text string) (account, *fault.Error) {
 	bad := func(what string) *fault.Error {
 		return fault.New(fault.InvalidConfig, "the Storage connection string %s", what).
 			WithFix("Copy it again from the storage account's Access keys or Shared access signature page.")
 	}
-	fields := map[string]string{}
-	// `az … --query` without `-o tsv` prints it in quotes.
-	for part := range strings.SplitSeq(strings.Trim(strings.TrimSpace(text), `"'`), ";") {
-		key, value, ok := strings.Cut(part, "=")
-		key = strings.ToLower(strings.TrimSpace(key))
-		if !ok && key == "" {
-			continue
-		}
-		if _, repeated := fields[key]; !ok || repeated {
-			return account{}, bad("is not a list of distinct Key=value pairs")
-		}
-		fields[key] = strings.TrimSpace(value)
+	fields, err := credentials.SplitConnectionString(text)
+	if err != nil {
+		return account{}, bad(err.Error())
 	}
 	if strings.EqualFold(fields["usedevelopmentstorage"], "true") {
 		return parseConnectionString(developmentStorage)
@@ -72,7 +63,6 @@ func parseConnectionString(text string) (account, *fault.Error) {
 		}
 		return a, nil
 	}
-	var err error
 	if a.sas, err = url.ParseQuery(strings.TrimPrefix(fields["sharedaccesssignature"], "?")); err != nil || a.sas.Get("sig") == "" {
 		return account{}, bad("has neither an AccountKey nor a whole SharedAccessSignature")
 	}

@@ -67,7 +67,8 @@ func Failure(peer string, err error) *fault.Error {
 	}
 	cause := "the connection broke"
 	if opErr, ok := errors.AsType[*net.OpError](err); ok {
-		cause = opErr.Op + ": " + opErr.Err.Error()
+		// The system call often has the operation's name.
+		cause = opErr.Op + ": " + strings.TrimPrefix(opErr.Err.Error(), opErr.Op+": ")
 	} else if urlErr, ok := errors.AsType[*url.Error](err); ok {
 		cause = urlErr.Err.Error()
 	}
