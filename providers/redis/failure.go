@@ -67,6 +67,10 @@ func (p peer) broken(err error) *fault.Error {
 	if classified, ok := errors.AsType[*fault.Error](err); ok {
 		return classified
 	}
+	if errors.Is(err, errTooLarge) {
+		return fault.New(fault.BadReply, "%s sent a reply of more than %d MiB", p.name, web.MaxReplyBytes>>20).
+			WithFix("Check that the address is Redis's. If a stream's entries are that large, remove group, or count only pending.")
+	}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return web.Failure(p.name, err).WithFix("Check the host name, and give the server's CA under ca.")
 	}

@@ -60,7 +60,11 @@ func newSession(target endpoint, server peer, tlsConfig *tls.Config, database in
 			ctx, cancel := context.WithCancel(ctx)
 			defer cancel()
 			defer context.AfterFunc(life, cancel)()
-			return dial(ctx, address, target.knownAs, tlsConfig)
+			conn, err := dial(ctx, address, target.knownAs, tlsConfig)
+			if err != nil {
+				return nil, err
+			}
+			return bound(conn), nil
 		},
 		OnConnect: s.noteVersion,
 		Protocol:  2, DisableIdentity: true,

@@ -2,6 +2,7 @@ package redis
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,6 +18,8 @@ const (
 	maxCounted = 10_000
 	// pageEntries is small because XRANGE sends the entries' contents too.
 	pageEntries = 200
+	// fewestEntries is the page that gets past its start by one.
+	fewestEntries = 2
 )
 
 // backlog is the result for a consumer group.
@@ -83,10 +86,16 @@ func (b backlog) needsCounting() bool {
 // countLag counts the entries after the last one delivered. Where it can't, it leaves a gap, which
 // a metric of pending entries alone doesn't mind.
 func (s *session) countLag(ctx context.Context, round providers.Round, b *backlog) error {
+	size := pageEntries
 	for lag, last := 0, b.lastDelivered; lag <= maxCounted; {
 		// The range includes its start, since an exclusive one needs Redis 6.2.
-		page := keyCommand(ctx, 1, "xrange", b.Target.Name, last, "+", "count", pageEntries)
-		if _, err := s.send(ctx, round, page); err != nil {
+		page := keyCommand(ctx, 1, "xrange", b.Target.Name, last, "+", "count", size)
+		_, err := s.send(ctx, round, page)
+		switch tooLarge := errors.Is(page.Err(), errTooLarge); {
+		case tooLarge && size > fewestEntries:
+			size = max(size/10, fewestEntries)
+			continue
+		case err != nil && !tooLarge:
 			return err
 		}
 		entries, err := page.Slice()
@@ -101,7 +110,7 @@ func (s *session) countLag(ctx context.Context, round providers.Round, b *backlo
 				lag++
 			}
 		}
-		if len(entries) < pageEntries && lag <= maxCounted {
+		if len(entries) < size && lag <= maxCounted {
 			b.Counts.Set(slotLag, int64(lag))
 			return nil
 		}
