@@ -12,6 +12,8 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
+const reconcile = " | kubectl auth reconcile -f -"
+
 // Grant is one binding and, unless Kubernetes ships it, the role that it binds.
 type Grant struct {
 	Purpose Purpose
@@ -58,7 +60,6 @@ func kind(name string) metav1.TypeMeta {
 // Command is one line of shell that restores the grant, with kubectl alone. `auth reconcile`
 // works whether the objects are gone or only altered, where `create` and `apply` don't.
 func (g Grant) Command() string {
-	const reconcile = " | kubectl auth reconcile -f -"
 	if g.BuiltIn == "" {
 		var stream strings.Builder
 		for _, object := range g.Objects() {

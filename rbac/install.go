@@ -3,6 +3,7 @@
 package rbac
 
 import (
+	"fmt"
 	"slices"
 
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -109,6 +110,16 @@ func (i Install) SecretGrant(namespace, name string) Grant {
 	grant := secretsGrant(namespace, []string{name})
 	grant.Name, grant.Subject = i.objectName("secret")+":"+name, i.subject()
 	return grant
+}
+
+// SecretCommand makes the objects of SecretGrant with kubectl alone, and may be run again. It is
+// half as long as Grant.Command, since it must fit in an HPA's Event. The names must be valid ones.
+func (i Install) SecretCommand(namespace, name string) string {
+	grant := i.SecretGrant(namespace, name)
+	return fmt.Sprintf(`(r=%s; k() { kubectl create "$@" $r -n %s --dry-run=client -o json; }; `+
+		`k role --verb=get --resource=secrets --resource-name=%s; k rolebinding --role=$r --serviceaccount=%s:%s)`+
+		` | kubectl label --local -f - %s=%s -o json`+reconcile,
+		grant.Name, grant.Namespace, name, grant.Subject.Namespace, grant.Subject.Name, NameLabel, Product)
 }
 
 func secretsGrant(namespace string, names []string) Grant {

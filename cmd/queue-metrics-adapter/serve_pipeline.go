@@ -38,10 +38,10 @@ type pipeline struct {
 // newPipeline wires the stages. client is nil where there is no cluster.
 func newPipeline(options serveOptions, client kubernetes.Interface) *pipeline {
 	access := credentials.Options{
-		Namespace:      options.install.Namespace,
-		CASecret:       options.install.CASecret(),
-		ServiceAccount: options.install.ServiceAccount,
-		TrustedHosts:   options.trustedHosts,
+		Namespace:    options.install.Namespace,
+		CASecret:     options.install.CASecret(),
+		GrantCommand: options.install.SecretCommand,
+		TrustedHosts: options.trustedHosts,
 	}
 	if client != nil {
 		access.GetSecret = secretGetter(client)

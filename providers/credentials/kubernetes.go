@@ -34,8 +34,10 @@ func (s *Store) readSecret(ctx context.Context, ref SecretKeyRef) (string, error
 	// From -v=8, client-go writes reply bodies to the context's logger.
 	data, err := s.options.GetSecret(klog.NewContext(ctx, klog.Logger{}), ref.Namespace, ref.Name)
 	switch {
+	case apierrors.IsForbidden(err) && s.options.GrantCommand == nil:
+		return "", fault.New(fault.SecretUnavailable, "your Kubernetes user may not read %s", secret).WithFix("Run this as a user who may get that Secret.")
 	case apierrors.IsForbidden(err):
-		return "", fault.New(fault.SecretUnavailable, "the adapter may not read %s", secret).WithFix("Grant it with: %s", s.grantCommand(ref))
+		return "", fault.New(fault.SecretUnavailable, "the adapter may not read %s", secret).WithFix("Grant it with: %s", s.options.GrantCommand(ref.Namespace, ref.Name))
 	case apierrors.IsNotFound(err):
 		return "", fault.New(fault.SecretUnavailable, "%s doesn't exist", secret).WithFix("Create it, or correct the name and namespace in secretKeyRef.")
 	case err != nil:
@@ -49,13 +51,4 @@ func (s *Store) readSecret(ctx context.Context, ref SecretKeyRef) (string, error
 			WithFix("Add the key, or correct it in secretKeyRef.")
 	}
 	return string(value), nil
-}
-
-// grantCommand gives the adapter get on one Secret. No part of the role's name can hold a colon,
-// so two releases, or two Secrets, never share one. The binding is made even if the role exists.
-func (s *Store) grantCommand(ref SecretKeyRef) string {
-	account := s.options.Namespace + ":" + s.options.ServiceAccount
-	role := "queue-metrics-adapter:" + account + ":secret:" + ref.Name
-	return fmt.Sprintf("kubectl -n %[1]s create role %[2]s --verb=get --resource=secrets --resource-name=%[3]s"+
-		"; kubectl -n %[1]s create rolebinding %[2]s --role=%[2]s --serviceaccount=%[4]s", ref.Namespace, role, ref.Name, account)
 }

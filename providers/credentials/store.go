@@ -16,8 +16,9 @@ type Options struct {
 	Namespace string
 	// CASecret names the Secret in Namespace that holds the adapter's CA. No value may refer to it.
 	CASecret string
-	// ServiceAccount is the adapter's, for the command that grants it a Secret.
-	ServiceAccount string
+	// GrantCommand returns the command that lets the adapter read a Secret. It is nil where Secrets
+	// are read with a user's own rights.
+	GrantCommand func(namespace, name string) string
 	// GetSecret reads a Secret's data, and returns the Kubernetes API's errors as they are. It is
 	// nil outside a cluster.
 	GetSecret func(ctx context.Context, namespace, name string) (map[string][]byte, error)

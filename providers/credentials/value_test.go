@@ -73,15 +73,21 @@ func TestAForbiddenSecretGivesTheGrantAndHealsWithIt(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.secrets["shop/bus"] = "granted"
 		w.setAPIError(apierrors.NewForbidden(schema.GroupResource{Resource: "secrets"}, "bus", errors.New("no")))
-		const role = "queue-metrics-adapter:autoscaling:adapter:secret:bus"
-		wantFault(t, w.valueError(secretRef("shop", "bus", "key")), fault.SecretUnavailable,
-			"kubectl -n shop create role "+role+" --verb=get --resource=secrets --resource-name=bus; "+
-				"kubectl -n shop create rolebinding "+role+" --role="+role+" --serviceaccount=autoscaling:adapter")
+		wantFault(t, w.valueError(secretRef("shop", "bus", "key")), fault.SecretUnavailable, "Grant it with: grant shop/bus")
 		pass(time.Hour)
 		w.setAPIError(nil)
 		pass(30 * time.Second)
 		w.wantValue(secretRef("shop", "bus", "key"), "granted")
 	})
+}
+
+func TestAUsersOwnRefusalGivesNoGrantForTheAdapter(t *testing.T) {
+	store := credentials.NewStore(credentials.Options{GetSecret: func(context.Context, string, string) (map[string][]byte, error) {
+		return nil, apierrors.NewForbidden(schema.GroupResource{Resource: "secrets"}, "bus", errors.New("no"))
+	}})
+	defer store.Close()
+	_, err := store.Lease().Secret(t.Context(), secretRef("shop", "bus", "key"))
+	wantFault(t, err, fault.SecretUnavailable, "your Kubernetes user may not read Secret shop/bus")
 }
 
 func TestAValueIsReadAgainEveryFiveMinutes(t *testing.T) {
