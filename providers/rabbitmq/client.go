@@ -11,7 +11,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"slices"
 
 	"example.com/queue-metrics-adapter/providers"
 	"example.com/queue-metrics-adapter/providers/credentials"
@@ -24,14 +23,13 @@ func Kind() providers.Kind {
 	return providers.Kind{Key: "rabbitMQ", New: func() providers.Settings { return &Settings{} }}
 }
 
-// columns keeps the reply small. disable_stats with enable_queue_totals would be cheaper still, but
-// then a quorum queue without a majority vanishes from the list.
+// columns keeps the reply small.
 const columns = "?columns=name,type,state,messages_ready,messages_unacknowledged"
 
 type client struct {
 	http *http.Client
-	// listURL holds no credentials.
-	listURL            string
+	// The URLs hold no credentials.
+	listURL, namesURL  string
 	username, password string
 	peer, vhost        string
 }
@@ -58,6 +56,7 @@ func (s *Settings) Connect(ctx context.Context, lease *credentials.Lease) (provi
 	lease.Hide(base64.StdEncoding.EncodeToString([]byte(c.username + ":" + c.password)))
 	base.User = nil
 	c.listURL = base.String() + "/api/queues/" + url.PathEscape(c.vhost) + columns
+	c.namesURL = base.String() + "/api/exchanges/" + url.PathEscape(c.vhost) + "/amq.default/bindings/source?columns=destination"
 	c.http = web.NewClient(&tls.Config{RootCAs: roots})
 	return c, nil
 }
@@ -66,10 +65,8 @@ func (*client) Budget() providers.Budget { return providers.Budget{} }
 
 func (c *client) Close() { c.http.CloseIdleConnections() }
 
-// list returns every queue of the vhost. It takes them in one reply, since pages of a changing list
-// skip some.
-func (c *client) list(ctx context.Context) ([]queue, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.listURL, nil)
+func (c *client) get(ctx context.Context, address string) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
 		return nil, web.Failure(c.peer, err)
 	}
@@ -92,12 +89,7 @@ func (c *client) list(ctx context.Context) ([]queue, error) {
 	if response.StatusCode != http.StatusOK {
 		return nil, c.refusal(response, body)
 	}
-	var queues []queue
-	if json.Unmarshal(body, &queues) != nil || queues == nil || slices.ContainsFunc(queues, func(q queue) bool { return q.Name == "" }) {
-		return nil, fault.New(fault.BadReply, "%s sent something other than a list of queues", c.peer).
-			WithFix("Check that url is the management API's, with its path prefix, and that no login page stands before it.")
-	}
-	return queues, nil
+	return body, nil
 }
 
 func (c *client) refusal(response *http.Response, body []byte) *fault.Error {

@@ -8,37 +8,29 @@ import (
 	"example.com/queue-metrics-adapter/providers/fault"
 )
 
-// queue is one entry of the list. Its counts are nil while RabbitMQ has no statistics for it.
-type queue struct {
-	Name    string `json:"name"`
-	Type    string `json:"type"`
-	State   string `json:"state"`
-	Ready   *int64 `json:"messages_ready"`
-	Unacked *int64 `json:"messages_unacknowledged"`
-}
-
-// isStream marks a log that keeps what has been read, so that its count is no backlog.
-func (q queue) isStream() bool { return q.Type == "stream" }
-
-// Read serves every target from one list.
+// Read serves every target from one list. A second request proves that what the list lacks is gone.
 func (c *client) Read(ctx context.Context, round providers.Round) error {
-	var at time.Time
-	var queues []queue
-	err := round.Request(ctx, func(ctx context.Context) (err error) {
-		at = time.Now()
-		queues, err = c.list(ctx)
-		return err
-	})
+	queues, at, err := c.list(ctx, round)
 	if err != nil {
 		return err
 	}
-	byName := make(map[string]queue, len(queues))
-	for _, q := range queues {
-		byName[q.Name] = q
-	}
+	var unproven []providers.Target
 	for _, target := range round.Wanted() {
+		if q, listed := queues[target.Name]; listed {
+			round.Report(c.result(target, q, at))
+		} else {
+			unproven = append(unproven, target)
+		}
+	}
+	if len(unproven) == 0 {
+		return nil
+	}
+	if err := c.addUnlisted(ctx, round, queues); err != nil {
+		return err
+	}
+	for _, target := range unproven {
 		if target.Pattern == "" {
-			round.Report(c.result(target, byName[target.Name], at))
+			round.Report(c.result(target, queues[target.Name], at))
 			continue
 		}
 		var members []providers.Result
@@ -53,13 +45,16 @@ func (c *client) Read(ctx context.Context, round providers.Round) error {
 	return nil
 }
 
-// result judges a queue, which is the zero queue if the list lacks it.
+// result judges a queue, which is the zero queue if it doesn't exist.
 func (c *client) result(target providers.Target, q queue, at time.Time) providers.Result {
 	result := providers.Result{Target: target, At: at}
 	switch {
 	case q.Name == "":
 		result.Err = fault.New(fault.QueueNotFound, "%s has no %s in vhost %q", c.peer, target, c.vhost).
 			WithFix("Check the name, its case and vhost. If the queue comes and goes, set allowMissing.")
+	case q.unlisted:
+		result.Err = fault.New(fault.Unreachable, "%s exists on %s, but is left out of its list of queues", target, c.peer).
+			WithFix("Unless the queue is new, its node or its majority is down; rabbitmqctl cluster_status shows which nodes to bring back.")
 	case q.isStream():
 		result.Err = fault.New(fault.WrongType, "%s on %s is a stream, whose count doesn't fall as it is read", target, c.peer).
 			WithFix("Name a classic or quorum queue.")
@@ -69,7 +64,7 @@ func (c *client) result(target providers.Target, q queue, at time.Time) provider
 			WithFix("Bring back the nodes that hold the queue; rabbitmqctl cluster_status shows which are down.")
 	case q.Ready == nil || q.Unacked == nil:
 		result.Err = fault.New(fault.BadReply, "%s has no statistics for %s", c.peer, target).
-			WithFix("They come within seconds of a queue's creation, a restart or a new leader. If not, set management_agent.disable_metrics_collector and management.disable_stats to false.")
+			WithFix("They come within seconds of a queue's creation, a restart or a new leader. If not, set management_agent.disable_metrics_collector and management.disable_stats to false, or management.enable_queue_totals to true.")
 	default:
 		result.Counts.Set(slotReady, *q.Ready)
 		result.Counts.Set(slotUnacked, *q.Unacked)

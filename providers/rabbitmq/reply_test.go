@@ -61,6 +61,47 @@ func TestAReplyWithoutSoundCountsIsAnError(t *testing.T) {
 	}
 }
 
+// vanishing answers as a node with management.enable_queue_totals does while tenant-b's node is down.
+func vanishing(t *testing.T, bindings string) string {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.EscapedPath() == "/api/exchanges/%2F/amq.default/bindings/source" {
+			fmt.Fprint(w, bindings)
+			return
+		}
+		fmt.Fprint(w, `[{"name":"tenant-a","state":"running","messages_ready":3,"messages_unacknowledged":0}]`)
+	}))
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
+func TestAQueueLeftOutOfTheListIsNotMissing(t *testing.T) {
+	t.Parallel()
+	address := vanishing(t, `[{"destination":"tenant-a"},{"destination":"tenant-b"}]`)
+	a := start(t, "url: "+address, "name: listed, queue: tenant-a", "name: unlisted, queue: tenant-b, allowMissing: true",
+		"name: all, queuePattern: 'tenant-.*', allowMissing: true", "name: gone, queue: tenant-c, allowMissing: true")
+	a.Only(t, "unlisted")
+	a.Only(t, "all")
+	a.Failure(t, "unlisted", fault.Unreachable, `"tenant-b" exists`)
+	a.Failure(t, "all", fault.Unreachable, `"tenant-b" exists`)
+	a.Value(t, "listed", 3)
+	a.Value(t, "gone", 0)
+
+	round := conformance.NewRound(providers.Target{Name: "tenant-a"})
+	if err := round.Run(t, conformance.Connect(t, &rabbitmq.Settings{URL: credentials.Value{Plain: address}})); err != nil || round.Requests != 1 {
+		t.Errorf("a listed queue took %d requests: %v", round.Requests, err)
+	}
+}
+
+func TestWithoutTheBindingsOnlyListedQueuesAreReported(t *testing.T) {
+	for _, bindings := range []string{`null`, `<html>`, `[{"id":1}]`} {
+		round := conformance.NewRound(providers.Target{Name: "tenant-b"}, providers.Target{Pattern: "tenant-.*"}, providers.Target{Name: "tenant-a"})
+		err := round.Run(t, conformance.Connect(t, &rabbitmq.Settings{URL: credentials.Value{Plain: vanishing(t, bindings)}}))
+		if err == nil || err.Reason != fault.BadReply || len(round.Members) != 0 || len(round.Results) != 1 || round.Results["tenant-a"].At.IsZero() {
+			t.Errorf("%s: got %+v and members %v: %v", bindings, round.Results, round.Members, err)
+		}
+	}
+}
+
 func TestAProxyWithAPrefixAndItsOwnCA(t *testing.T) {
 	t.Parallel()
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

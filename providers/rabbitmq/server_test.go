@@ -40,7 +40,7 @@ func TestOnARealServer(t *testing.T) {
 	})
 	t.Run("Conforms", n.conforms)
 	// Last, since a restart with so many queues is slow.
-	t.Run("AThousandQueuesTakeOneRequest", n.aThousandQueuesTakeOneRequest)
+	t.Run("AThousandQueuesTakeTwoRequests", n.aThousandQueuesTakeTwoRequests)
 }
 
 // vhost makes one that the adapter's user has the least access to, as docs/rabbitmq.md gives it.
@@ -129,7 +129,7 @@ func (n node) misconfigurationIsNeverZero(t *testing.T) {
 	start(t, fmt.Sprintf("url: 'http://%s'", n.AMQPAddress), metric).Failure(t, "m", fault.Unreachable, "15672")
 }
 
-func (n node) aThousandQueuesTakeOneRequest(t *testing.T) {
+func (n node) aThousandQueuesTakeTwoRequests(t *testing.T) {
 	vhost := n.vhost(t, "many")
 	targets := []providers.Target{{Pattern: "queue-.*"}, {Name: "missing"}}
 	for i := range 1000 {
@@ -142,7 +142,7 @@ func (n node) aThousandQueuesTakeOneRequest(t *testing.T) {
 	relay := brokers.StartRelay(t, n.Address)
 	round := conformance.NewRound(targets...)
 	err := round.Run(t, conformance.Connect(t, &rabbitmq.Settings{URL: credentials.Value{Plain: "http://guest:guest@" + relay.Address}, Vhost: "many"}))
-	if err != nil || relay.Turns() != 1 || len(round.Results) != 1001 || round.Members["queue-.*"] != 1000 {
+	if err != nil || relay.Turns() != 2 || len(round.Results) != 1001 || round.Members["queue-.*"] != 1000 {
 		t.Errorf("%d requests gave %d results and members %v: %v", relay.Turns(), len(round.Results), round.Members, err)
 	}
 }
