@@ -18,6 +18,8 @@ import (
 type Lease struct {
 	store  *Store
 	hidden secrets
+	// wordlike are passwords short enough to be among a message's own words.
+	wordlike secrets
 
 	mu       sync.Mutex
 	held     map[string]*holding

@@ -187,6 +187,27 @@ func TestACallerWhoLeavesDoesNotEndTheFetch(t *testing.T) {
 	})
 }
 
+func TestAShortPasswordIsHiddenOnlyInWhatABrokerSaid(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		const long, ours = "correct horse battery", `refused user "guest". Check the password.`
+		for _, password := range []string{"password", "guest", "p@ss", long, ""} {
+			if got, err := w.lease.Password(w.ctx, credentials.Value{Plain: password}); got != password {
+				t.Fatalf("got %q, %v", got, err)
+			}
+		}
+		if got := w.lease.Scrub(ours + " " + long); got != ours+" [hidden]" {
+			t.Errorf("got %q", got)
+		}
+		for said, want := range map[string]string{
+			"no such user": "no such user", "bad password given": "[hidden]", "bad p%40ss": "[hidden]", "bad " + long: "bad [hidden]",
+		} {
+			if got := w.lease.Quote(said); got != want {
+				t.Errorf("got %q, want %q", got, want)
+			}
+		}
+	})
+}
+
 func TestScrubHidesSecretsInEveryFormAndLeavesValues(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		const password = `p@ss/w+rd "x"=`

@@ -27,7 +27,8 @@ func Kind() providers.Kind {
 const columns = "?columns=name,type,state,messages_ready,messages_unacknowledged"
 
 type client struct {
-	http *http.Client
+	http  *http.Client
+	lease *credentials.Lease
 	// The URLs hold no credentials.
 	listURL, namesURL  string
 	username, password string
@@ -38,7 +39,7 @@ type client struct {
 func (s *Settings) Connect(ctx context.Context, lease *credentials.Lease) (providers.Client, error) {
 	address, addressErr := lease.Value(ctx, s.URL)
 	username, usernameErr := lease.Value(ctx, s.Username)
-	password, passwordErr := lease.Secret(ctx, s.Password)
+	password, passwordErr := lease.Password(ctx, s.Password)
 	roots, caErr := lease.CAPool(ctx, s.CA)
 	if err := cmp.Or(addressErr, usernameErr, passwordErr, caErr); err != nil {
 		return nil, err
@@ -50,9 +51,9 @@ func (s *Settings) Connect(ctx context.Context, lease *credentials.Lease) (provi
 	urlPassword, _ := base.User.Password()
 	c := &client{
 		username: cmp.Or(username, base.User.Username()), password: cmp.Or(password, urlPassword),
-		peer: "RabbitMQ " + base.Host, vhost: cmp.Or(s.Vhost, "/"),
+		lease: lease, peer: "RabbitMQ " + base.Host, vhost: cmp.Or(s.Vhost, "/"),
 	}
-	lease.Hide(c.password)
+	lease.HidePassword(c.password)
 	lease.Hide(base64.StdEncoding.EncodeToString([]byte(c.username + ":" + c.password)))
 	base.User = nil
 	c.listURL = base.String() + "/api/queues/" + url.PathEscape(c.vhost) + columns
@@ -101,7 +102,7 @@ func (c *client) refusal(response *http.Response, body []byte) *fault.Error {
 		if c.username == "" {
 			user = "a request with no user"
 		}
-		return fault.New(fault.Unauthorized, "%s refused %s on vhost %q (%s)", c.peer, user, c.vhost, web.Excerpt(fmt.Sprint("HTTP ", status, " ", reply.Reason))).
+		return fault.New(fault.Unauthorized, "%s refused %s on vhost %q (%s)", c.peer, user, c.vhost, web.Excerpt(fmt.Sprint("HTTP ", status, " ", c.lease.Quote(reply.Reason)))).
 			WithFix("Check the user and password. The user needs the management tag, and permissions on the vhost; '^$' '^$' '^$' will do.")
 	case status == http.StatusNotFound, status == http.StatusBadRequest:
 		// Not QueueNotFound, which allowMissing would turn into 0. Outside /api, the %2F of vhost / is a 400.

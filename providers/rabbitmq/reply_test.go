@@ -122,7 +122,12 @@ func TestAProxyWithAPrefixAndItsOwnCA(t *testing.T) {
 	for _, ending := range []string{"", "/", "/api", "/api/", "/#/queues"} {
 		start(t, fmt.Sprintf("url: %q, password: s3cret, ca: %q", base+ending, ca), metric).Value(t, "q", 4)
 	}
-	start(t, fmt.Sprintf("url: %q, ca: %q", base, ca), metric).Failure(t, "q", fault.Unauthorized, "[hidden] is wrong")
+	start(t, fmt.Sprintf("url: %q, ca: %q", base, ca), metric).Failure(t, "q", fault.Unauthorized, "(HTTP 403 [hidden])")
+	start(t, fmt.Sprintf("url: %q, password: a-much-longer-s3cret, ca: %q", base, ca), metric).Failure(t, "q", fault.Unauthorized, "[hidden] is wrong")
+	for _, word := range []string{"adapter", "password"} {
+		start(t, fmt.Sprintf("url: %q, password: %s, ca: %q", base, word, ca), metric).
+			Failure(t, "q", fault.Unauthorized, `user "adapter"`, "Check the user and password.")
+	}
 	start(t, fmt.Sprintf("url: %q", base), metric).Failure(t, "q", fault.Unreachable, "can't be trusted", "under ca")
 	start(t, fmt.Sprintf("url: %q, ca: /etc/ca.pem", base), metric).Failure(t, "q", fault.InvalidConfig, "holds no certificate")
 }

@@ -64,6 +64,12 @@ func TestAReplyPastTheBoundIsRefusedUnread(t *testing.T) {
 	}
 }
 
+func TestAShortPasswordThatTheServerQuotesIsHidden(t *testing.T) {
+	t.Parallel()
+	address := answerWith(t, strings.Repeat("-ERR s3cret is no good\r\n", 8))
+	start(t, "host: '"+address+"', password: s3cret", jobs).Failure(t, "jobs", fault.BadReply, "([hidden])")
+}
+
 func TestLargeEntriesAreCountedInSmallerPages(t *testing.T) {
 	t.Parallel()
 	server := brokers.StartRedis(t, brokers.RedisOptions{})

@@ -42,7 +42,7 @@ func (s *Settings) Connect(ctx context.Context, lease *credentials.Lease) (provi
 
 	host, hostErr := lease.Value(ctx, s.Host)
 	username, usernameErr := lease.Value(ctx, s.Username)
-	password, passwordErr := lease.Secret(ctx, s.Password)
+	password, passwordErr := lease.Password(ctx, s.Password)
 	tlsConfig, tlsErr := s.tlsConfig(ctx, lease)
 	if err := cmp.Or(hostErr, usernameErr, passwordErr, tlsErr); err != nil {
 		return nil, err
@@ -131,7 +131,7 @@ func (c *client) sessionFor(target endpoint) *session {
 	if c.current != nil {
 		c.current.close()
 	}
-	server := peer{name: "Redis " + target.address, user: target.user(), loginFix: passwordFix, cluster: c.settings.Cluster}
+	server := peer{name: "Redis " + target.address, user: target.user(), loginFix: passwordFix, cluster: c.settings.Cluster, lease: c.lease}
 	if identity := c.settings.Identity; !identity.IsZero() {
 		server.user, server.loginFix = fmt.Sprintf("%s as %s", identity, server.user), identityFix
 	}

@@ -10,6 +10,7 @@ import (
 
 	goredis "github.com/redis/go-redis/v9"
 
+	"example.com/queue-metrics-adapter/providers/credentials"
 	"example.com/queue-metrics-adapter/providers/fault"
 	"example.com/queue-metrics-adapter/providers/web"
 )
@@ -24,6 +25,7 @@ const (
 type peer struct {
 	name, user, loginFix string
 	cluster              bool
+	lease                *credentials.Lease
 }
 
 // failure classifies a command's error.
@@ -33,11 +35,14 @@ func (p peer) failure(err error) *fault.Error {
 	}
 	reply, _ := errors.AsType[goredis.Error](err)
 	// Redis quotes the start of a command's arguments, and AUTH's are secret.
-	text, _, _ := strings.Cut(reply.Error(), ", with args")
-	text = web.Excerpt(text)
-	code, _, _ := strings.Cut(text, " ")
+	said, _, _ := strings.Cut(reply.Error(), ", with args")
+	text := web.Excerpt(p.lease.Quote(said))
+	code, _, _ := strings.Cut(said, " ")
 	switch {
-	case code == "NOAUTH", code == "WRONGPASS", code == "DENIED", strings.Contains(text, "password"):
+	case code == "NOAUTH", code == "WRONGPASS":
+		// The rest is always the same, and has words that are also common passwords.
+		return fault.New(fault.Unauthorized, "%s refused %s (%s)", p.name, p.user, code).WithFix("%s", p.loginFix)
+	case code == "DENIED", strings.Contains(said, "password"):
 		return fault.New(fault.Unauthorized, "%s refused %s (%s)", p.name, p.user, text).WithFix("%s", p.loginFix)
 	case code == "NOPERM":
 		return fault.New(fault.Unauthorized, "%s refused a command to %s (%s)", p.name, p.user, text).
@@ -47,9 +52,9 @@ func (p peer) failure(err error) *fault.Error {
 			return fault.New(fault.Unreachable, "%s keeps redirecting the read (%s)", p.name, text).WithFix("Check the cluster with redis-cli --cluster check.")
 		}
 		return p.clusterNode()
-	case strings.Contains(text, "cluster support disabled"):
+	case strings.Contains(said, "cluster support disabled"):
 		return fault.New(fault.InvalidConfig, "%s is not a Redis Cluster", p.name).WithFix("Remove cluster: true.")
-	case strings.Contains(text, "DB index"), strings.Contains(text, "SELECT"):
+	case strings.Contains(said, "DB index"), strings.Contains(said, "SELECT"):
 		return fault.New(fault.InvalidConfig, "%s has no such database (%s)", p.name, text).WithFix("Check database.")
 	case code == "LOADING", code == "BUSY", code == "MASTERDOWN", code == "CLUSTERDOWN", code == "TRYAGAIN", goredis.IsMaxClientsError(err):
 		return fault.New(fault.Unreachable, "%s can't serve reads now (%s)", p.name, text).WithFix("If this lasts, look at the server's log.")

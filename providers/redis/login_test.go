@@ -22,12 +22,14 @@ func TestAWrongSettingIsNeverZero(t *testing.T) {
 		reason fault.Reason
 		text   string
 	}{
-		"no password":      {host(server), fault.Unauthorized, "without a password"},
-		"user alone":       {host(server) + ", username: nobody", fault.Unauthorized, `user "nobody"`},
-		"no such database": {host(server) + ", password: s3cret, database: 99", fault.InvalidConfig, "no such database"},
-		"may not select":   {host(server) + ", username: unselecting, password: s3cret, database: 1", fault.Unauthorized, "'select'"},
-		"not a cluster":    {host(server) + ", password: s3cret, cluster: true", fault.InvalidConfig, "Remove cluster: true"},
-		"not Redis":        {fmt.Sprintf("host: '%s', password: s3cret", web.Listener.Addr()), fault.BadReply, "isn't Redis's"},
+		"no password":          {host(server), fault.Unauthorized, "without a password"},
+		"user alone":           {host(server) + ", username: nobody", fault.Unauthorized, `user "nobody"`},
+		"a word as password":   {host(server) + ", password: password", fault.Unauthorized, "(WRONGPASS)"},
+		"the user as password": {host(server) + ", username: user, password: user", fault.Unauthorized, `refused user "user"`},
+		"no such database":     {host(server) + ", password: s3cret, database: 99", fault.InvalidConfig, "no such database"},
+		"may not select":       {host(server) + ", username: unselecting, password: s3cret, database: 1", fault.Unauthorized, "'select'"},
+		"not a cluster":        {host(server) + ", password: s3cret, cluster: true", fault.InvalidConfig, "Remove cluster: true"},
+		"not Redis":            {fmt.Sprintf("host: '%s', password: s3cret", web.Listener.Addr()), fault.BadReply, "isn't Redis's"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

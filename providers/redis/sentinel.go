@@ -26,6 +26,7 @@ type sentinels struct {
 	masterName string
 	endpoints  []endpoint
 	tls        *tls.Config
+	lease      *credentials.Lease
 
 	mu sync.Mutex
 	// current is connected to endpoints[next], which is asked until it fails.
@@ -35,8 +36,8 @@ type sentinels struct {
 
 func newSentinels(ctx context.Context, settings *Sentinel, lease *credentials.Lease, tlsConfig *tls.Config) (*sentinels, error) {
 	username, usernameErr := lease.Value(ctx, settings.Username)
-	password, passwordErr := lease.Secret(ctx, settings.Password)
-	s := &sentinels{masterName: settings.MasterName, tls: tlsConfig}
+	password, passwordErr := lease.Password(ctx, settings.Password)
+	s := &sentinels{masterName: settings.MasterName, tls: tlsConfig, lease: lease}
 	for _, address := range settings.Addresses {
 		host, port, _ := splitAddress(address)
 		s.endpoints = append(s.endpoints, endpoint{
@@ -54,7 +55,7 @@ func (s *sentinels) master(ctx context.Context, round providers.Round) (address,
 	for range s.endpoints {
 		target := s.endpoints[s.next]
 		if s.current == nil {
-			s.current = newSession(target, peer{name: "Redis Sentinel " + target.address, user: target.user(), loginFix: sentinelFix}, s.tls, 0)
+			s.current = newSession(target, peer{name: "Redis Sentinel " + target.address, user: target.user(), loginFix: sentinelFix, lease: s.lease}, s.tls, 0)
 		}
 		if address, err = s.ask(ctx, round); err == nil {
 			return address, target.knownAs, nil
