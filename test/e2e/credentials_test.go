@@ -2,11 +2,17 @@ package e2e
 
 import (
 	"fmt"
+	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"example.com/queue-metrics-adapter/rbac"
 	"example.com/queue-metrics-adapter/test/azuresim"
 	"example.com/queue-metrics-adapter/test/brokers"
 	"example.com/queue-metrics-adapter/test/controlplane"
@@ -145,8 +151,23 @@ func (s *credentialScene) grantsAndRotates(t *testing.T) {
 	if !found {
 		t.Fatalf("got %v, want the command that grants the Secret", err)
 	}
-	_, err = s.cluster.Run(t.Context(), "sh", "-c", command)
+	if len(err.Error()) > 800 {
+		t.Errorf("an HPA's Event, with its own words, has no room for %q", err)
+	}
+	for range 2 {
+		_, err = s.cluster.Run(t.Context(), "sh", "-c", command)
+		must(t, err)
+	}
+	const name = "adapter-queue-metrics-adapter"
+	grant := rbac.Install{Namespace: "platform", Name: name, ServiceAccount: name}.SecretGrant("shop", "bus")
+	role, err := s.cluster.Client.RbacV1().Roles("shop").Get(t.Context(), grant.Name, metav1.GetOptions{})
 	must(t, err)
+	binding, err := s.cluster.Client.RbacV1().RoleBindings("shop").Get(t.Context(), grant.Name, metav1.GetOptions{})
+	must(t, err)
+	if !reflect.DeepEqual(role.Rules, grant.Rules) || !slices.Equal(binding.Subjects, []rbacv1.Subject{grant.Subject}) ||
+		role.Labels[rbac.NameLabel] != rbac.Product || binding.Labels[rbac.NameLabel] != rbac.Product {
+		t.Errorf("the command made %v and %v, which are not what rbac --secret prints", role, binding)
+	}
 	s.rotates(t, "team", "shop")
 
 	for _, more := range [][]string{{"list", "secrets"}, {"get", "secrets/other"}, {"update", "secrets/bus"}} {
