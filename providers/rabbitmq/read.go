@@ -64,7 +64,7 @@ func (c *client) result(target providers.Target, q queue, at time.Time) provider
 			WithFix("Bring back the nodes that hold the queue; rabbitmqctl cluster_status shows which are down.")
 	case q.Ready == nil || q.Unacked == nil:
 		result.Err = fault.New(fault.BadReply, "%s has no statistics for %s", c.peer, target).
-			WithFix("They come within seconds of a queue's creation, a restart or a new leader. If not, set management_agent.disable_metrics_collector and management.disable_stats to false, or management.enable_queue_totals to true.")
+			WithFix("They come within seconds of a queue's creation, a restart or a new leader. If not, set management_agent.disable_metrics_collector and management.disable_stats to false.")
 	default:
 		result.Counts.Set(slotReady, *q.Ready)
 		result.Counts.Set(slotUnacked, *q.Unacked)
