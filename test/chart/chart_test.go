@@ -134,7 +134,7 @@ func TestCertManagerIssuesIntoTheMountedSecretForTheService(t *testing.T) {
 func TestPodValuesReachThePod(t *testing.T) {
 	t.Parallel()
 	deployment := as[appsv1.Deployment](t, render(t, "a", `
-image: {repository: r, tag: 20240131}
+image: {repository: r, tag: "20240131"}
 imagePullSecrets: [{name: pull}]
 hostNetwork: true
 priorityClassName: high
@@ -172,7 +172,9 @@ func TestMistakenValuesAreRefusedByName(t *testing.T) {
 		"apis: {external: false}":                          "nothing to serve",
 		"healthPort: 6443":                                 "must differ",
 		"configFiles: {team: {metrics: []}}":               "team",
-		"configFiles: {team.yaml: 'metrics: ['}":           "team.yaml is not a YAML map",
+		"configFiles: {team.yaml: 'metrics: ['}":           "team.yaml, near line 1, is not a YAML map",
+		"image: {tag: 1.0}":                                "image.tag in quotes",
+		"image: {tag: 0123456}":                            "image.tag in quotes",
 		"{config: {metrics: []}, existingConfigMap: mine}": "one or the other",
 		"{config: {metrics: []}, configFiles: {config.yaml: {metrics: []}}}": "another name",
 	} {

@@ -48,7 +48,9 @@
   {{- $file := fromYaml $text -}}
   {{- /* Going on would take away the Secrets of the file's last good version, which stays in use. */ -}}
   {{- if $file.Error -}}
-    {{- fail (printf "the configuration file %s is not a YAML map: %v" $name $file.Error) -}}
+    {{- /* The parser's own words can quote a password. */ -}}
+    {{- $line := regexFind "yaml: line [0-9]+:" (toString $file.Error) | trimPrefix "yaml:" | trimSuffix ":" -}}
+    {{- fail (printf "the configuration file %s%s is not a YAML map: `queue-metrics-adapter check` says why" $name (empty $line | ternary "" (printf ", near%s," $line))) -}}
   {{- end -}}
   {{- include "adapter.findSecrets" (dict "node" $file "namespace" $.Release.Namespace "found" $found) -}}
 {{- end -}}

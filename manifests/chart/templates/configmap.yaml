@@ -1,3 +1,4 @@
+{{- include "adapter.restoreDefaults" . -}}
 {{- $files := include "adapter.files" . | fromJson -}}
 {{- if not .Values.existingConfigMap -}}
 apiVersion: v1

@@ -1,3 +1,4 @@
+{{- include "adapter.restoreDefaults" . -}}
 {{- $name := include "adapter.name" . -}}
 {{- $tlsFiles := ne .Values.tls.mode "selfManaged" -}}
 {{- if eq (int .Values.securePort) (int .Values.healthPort) }}{{ fail "securePort and healthPort must differ" }}{{ end -}}
@@ -56,11 +57,7 @@ spec:
       {{- end }}
       containers:
         - name: adapter
-          {{- if .Values.image.digest }}
-          image: {{ printf "%s@%s" .Values.image.repository .Values.image.digest | quote }}
-          {{- else }}
-          image: {{ printf "%s:%s" .Values.image.repository (include "adapter.text" (.Values.image.tag | default .Chart.AppVersion)) | quote }}
-          {{- end }}
+          image: {{ include "adapter.image" . | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             - serve
@@ -78,25 +75,7 @@ spec:
             {{- toYaml . | nindent 12 }}
             {{- end }}
           env:
-            - name: POD_NAME
-              valueFrom:
-                fieldRef:
-                  fieldPath: metadata.name
-            - name: POD_NAMESPACE
-              valueFrom:
-                fieldRef:
-                  fieldPath: metadata.namespace
-            - name: AZURE_FEDERATED_TOKEN_FILE
-              value: /var/run/secrets/azure/tokens/azure-identity-token
-            {{- range $variable, $value := dict "AZURE_TENANT_ID" .Values.azure.tenantId "AZURE_CLIENT_ID" .Values.azure.clientId "AZURE_AUTHORITY_HOST" .Values.azure.authorityHost }}
-            {{- if $value }}
-            - name: {{ $variable }}
-              value: {{ trim $value | quote }}
-            {{- end }}
-            {{- end }}
-            {{- with .Values.extraEnv }}
-            {{- toYaml . | nindent 12 }}
-            {{- end }}
+            {{- include "adapter.env" . | nindent 12 }}
           ports:
             - name: https
               protocol: TCP

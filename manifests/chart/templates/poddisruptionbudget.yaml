@@ -1,3 +1,4 @@
+{{- include "adapter.restoreDefaults" . -}}
 {{- if .Values.podDisruptionBudget.enabled -}}
 apiVersion: policy/v1
 kind: PodDisruptionBudget

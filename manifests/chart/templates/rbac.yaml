@@ -1,3 +1,4 @@
+{{- include "adapter.restoreDefaults" . -}}
 {{- /* A test holds this equal to the Go package rbac, which says what each grant is for. */ -}}
 {{- $here := .Release.Namespace -}}
 {{- $core := list "" -}}

@@ -1,3 +1,4 @@
+{{- include "adapter.restoreDefaults" . -}}
 apiVersion: v1
 kind: Service
 metadata:

@@ -1,3 +1,4 @@
+{{- include "adapter.restoreDefaults" . -}}
 {{- if .Values.serviceAccount.create -}}
 apiVersion: v1
 kind: ServiceAccount

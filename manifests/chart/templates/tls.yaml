@@ -1,3 +1,4 @@
+{{- include "adapter.restoreDefaults" . -}}
 {{- $name := include "adapter.name" . -}}
 {{- if eq .Values.tls.mode "selfManaged" -}}
 {{- /* The adapter fills it. With no data here, an upgrade or a sync leaves the CA alone. */ -}}

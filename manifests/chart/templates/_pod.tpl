@@ -1,0 +1,33 @@
+{{- define "adapter.image" -}}
+{{- $image := .Values.image -}}
+{{- if $image.digest -}}
+  {{- printf "%s@%s" (trim $image.repository) (trim $image.digest) -}}
+{{- else if kindIs "float64" $image.tag -}}
+  {{- fail "put image.tag in quotes: Helm reads it as a number, which turns 1.0 into 1, and 0123 into 83" -}}
+{{- else -}}
+  {{- printf "%s:%s" (trim $image.repository) (include "adapter.text" ($image.tag | default .Chart.AppVersion)) -}}
+{{- end -}}
+{{- end -}}
+
+{{/* The container's variables. One of extraEnv replaces the chart's own, since server-side apply refuses a repeated name. */}}
+{{- define "adapter.env" -}}
+{{- $own := list
+  (dict "name" "POD_NAME" "valueFrom" (dict "fieldRef" (dict "fieldPath" "metadata.name")))
+  (dict "name" "POD_NAMESPACE" "valueFrom" (dict "fieldRef" (dict "fieldPath" "metadata.namespace")))
+  (dict "name" "AZURE_FEDERATED_TOKEN_FILE" "value" "/var/run/secrets/azure/tokens/azure-identity-token")
+-}}
+{{- $azure := .Values.azure -}}
+{{- range $name, $value := dict "AZURE_TENANT_ID" $azure.tenantId "AZURE_CLIENT_ID" $azure.clientId "AZURE_AUTHORITY_HOST" $azure.authorityHost -}}
+  {{- if $value }}{{ $own = append $own (dict "name" $name "value" (trim $value)) }}{{ end -}}
+{{- end -}}
+{{- /* Go doesn't see the container's limit, and would let garbage grow past it. */ -}}
+{{- if ((.Values.resources).limits).memory -}}
+  {{- $own = append $own (dict "name" "GOMEMLIMIT" "valueFrom" (dict "resourceFieldRef" (dict "resource" "limits.memory" "divisor" "1"))) -}}
+{{- end -}}
+{{- $extra := .Values.extraEnv | default list -}}
+{{- $replaced := list -}}
+{{- range $extra }}{{ $replaced = append $replaced .name }}{{ end -}}
+{{- $kept := list -}}
+{{- range $own }}{{ if not (has .name $replaced) }}{{ $kept = append $kept . }}{{ end }}{{ end -}}
+{{- concat $kept $extra | toYaml -}}
+{{- end -}}
