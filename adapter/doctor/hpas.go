@@ -38,6 +38,7 @@ func (e *exam) checkHPAs(_ context.Context, c *Check) {
 			checkRivals(c, rivals)
 		} else {
 			checkConditions(c, hpa)
+			checkBehavior(c, hpa)
 		}
 		if slices.ContainsFunc(hpa.Asks, e.failsEarlier) {
 			held = append(held, hpa.String())
