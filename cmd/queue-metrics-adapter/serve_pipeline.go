@@ -91,6 +91,9 @@ func (o *serveOptions) connect() (kubernetes.Interface, error) {
 	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(&clientcmd.ClientConfigLoadingRules{ExplicitPath: o.kubeconfig}, &clientcmd.ConfigOverrides{})
 	load := loader.ClientConfig
 	if o.kubeconfig == "" {
+		if err := bypassProxyForAPIServer(); err != nil {
+			return nil, err
+		}
 		load = rest.InClusterConfig
 	}
 	cluster, err := load()
