@@ -70,17 +70,20 @@ config:
   identities:
     sp: {clientSecret: {secret: {secretKeyRef: {name: sp, key: k}}}}
   sources:
-    number: {serviceBus: {connectionString: {secretKeyRef: {name: 20240131, key: k, namespace: 42}}}}
     team: {serviceBus: {connectionString: {secretKeyRef: {name: theirs, key: k, namespace: shop}}}}
     nameless: {serviceBus: {connectionString: {secretKeyRef: {key: k}}}}
-    half: {serviceBus: {connectionString: {secretKeyRef: text}}}
     empty:
 configFiles:
   removed.yaml:
-  map.yaml: {sources: {r: {redis: {sentinel: {addresses: [{secretKeyRef: {name: in-list, key: k}}]}}}}}
+  map.yaml: {sources: {r: {redis: {password: {secretKeyRef: {name: in-map, key: k}}}}}}
+  unchecked.yaml: |
+    sources:
+      number: {serviceBus: {connectionString: {secretKeyRef: {name: 20240131, key: k, namespace: 42}}}}
+      half: {serviceBus: {connectionString: {secretKeyRef: text}}}
+      r: {redis: {sentinel: {addresses: [{secretKeyRef: {name: in-list, key: k}}]}}}
   text.yml: "\uFEFF# saved on Windows\r\nsources:\r\n  a: {redis: {password: &p {secretKeyRef: {name: anchored, key: k}}}}\r\n  b: {redis: {password: *p}}\r\n"
 `,
-			func(i *rbac.Install) { i.Secrets = []string{"listed", "sp", "20240131", "in-list", "anchored"} },
+			func(i *rbac.Install) { i.Secrets = []string{"listed", "sp", "20240131", "in-map", "in-list", "anchored"} },
 		},
 	} {
 		t.Run(title, func(t *testing.T) {
