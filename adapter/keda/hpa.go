@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	strictjson "sigs.k8s.io/json"
 )
 
@@ -49,12 +48,11 @@ func nameHPAs(scaled []*scaledObject) {
 func (s *scaledObject) completeHPA(scaleToZero bool) {
 	spec := &s.hpa.Spec
 	spec.MinReplicas, spec.MaxReplicas = new(s.Spec.Min), *cmp.Or(s.Spec.Max, new(int32(defaultMaxReplicas)))
-	readsQueue := slices.ContainsFunc(spec.Metrics, func(m autoscalingv2.MetricSpec) bool { return m.External != nil || m.Object != nil })
 	switch {
 	case s.Spec.Min < 0 || spec.MaxReplicas < max(s.Spec.Min, 1):
 		s.block("spec.maxReplicaCount", "an HPA can't range from %d to %d replicas.", s.Spec.Min, spec.MaxReplicas)
 	case s.Spec.Min > 0 || s.blocked:
-	case !readsQueue:
+	case !slices.ContainsFunc(spec.Metrics, readsQueue):
 		// KEDA, too, keeps a replica where only CPU and memory count.
 		*spec.MinReplicas = 1
 	case !scaleToZero:

@@ -158,21 +158,9 @@ func (s *scaledObject) checkSpec() {
 	if spec.PollingInterval != nil {
 		s.note("spec.pollingInterval", "not needed: it paces KEDA's own checks, not the HPA. The adapter reads every 5s.")
 	}
-	s.checkCooldown("spec.cooldownPeriod", spec.Cooldown, 300)
-	s.checkCooldown("spec.initialCooldownPeriod", spec.InitialCooldown, 0)
+	s.checkStepToZero()
 	s.unknown(slices.Concat(
 		s.Rest.fields(""), spec.Rest.fields("spec"), spec.Target.Rest.fields("spec.scaleTargetRef"),
 		advanced.Rest.fields("spec.advanced"), advanced.HPA.Rest.fields(hpaConfigField),
 	)...)
-}
-
-// checkCooldown takes the seconds that match what an HPA does by default.
-func (s *scaledObject) checkCooldown(field string, seconds *int32, same int32) {
-	switch {
-	case seconds == nil || s.blocked:
-	case *s.hpa.Spec.MinReplicas > 0:
-		s.note(field, "not needed: it delays only the step to zero.")
-	case *seconds != same:
-		s.drop(field, "an HPA goes to zero as it makes any step down, after behavior.scaleDown.stabilizationWindowSeconds (300 by default).")
-	}
 }

@@ -56,6 +56,10 @@ func TestFieldsWithNoCounterpartAreListed(t *testing.T) {
 
 func TestZeroIsKeptOnlyOnRequestAndWithAQueue(t *testing.T) {
 	const cpu = "triggers: [{type: cpu, metadata: {type: Utilization, value: 60}}]"
+	down := func(rules string) string {
+		return "advanced: {horizontalPodAutoscalerConfig: {behavior: {scaleDown: {" + rules + "}}}}, " + jobsTrigger
+	}
+	withMemory := strings.Replace(jobsTrigger, "[{", "[{type: memory, metricType: Utilization, metadata: {value: 60}}, {", 1)
 	for _, c := range []struct {
 		spec   string
 		toZero bool
@@ -67,6 +71,14 @@ func TestZeroIsKeptOnlyOnRequestAndWithAQueue(t *testing.T) {
 		{"cooldownPeriod: 300, " + jobsTrigger, true, 0, nil},
 		{"minReplicaCount: 2, " + jobsTrigger, true, 2, nil},
 		{cpu, true, 1, nil},
+		{"initialCooldownPeriod: 60, " + jobsTrigger, true, 0, []string{"spec.initialCooldownPeriod"}},
+		{down("stabilizationWindowSeconds: 0"), true, 0, []string{"KEDA waits 300 seconds before the step to zero. The HPA waits 0"}},
+		{"cooldownPeriod: 60, " + down("stabilizationWindowSeconds: 60"), true, 0, nil},
+		{down("selectPolicy: Disabled"), false, 1, []string{"stays at its peak"}},
+		{down("selectPolicy: Disabled"), true, 0, []string{"stays at its peak"}},
+		{"minReplicaCount: 1, " + down("selectPolicy: Disabled"), true, 1, nil},
+		{withMemory, true, 0, []string{"keeps a replica"}},
+		{withMemory, false, 1, nil},
 	} {
 		options := defaults()
 		options.ScaleToZero = c.toZero
