@@ -5,17 +5,17 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode"
+
+	"example.com/queue-metrics-adapter/adapter/terminal"
 )
 
 // Report tells what was written to the folder, what to do next, and what wasn't carried over.
 func (r *Result) Report(folder string) string {
 	valuesPath, hpasPath := filepath.Join(folder, ValuesFile), filepath.Join(folder, HPAsFile)
 	lines := []string{
-		fmt.Sprintf("%s: %s from %s", valuesPath, plural(len(r.config.Metrics), "metric"), plural(len(r.config.Sources), "source")),
-		fmt.Sprintf("%s: %s for %s", hpasPath, plural(len(r.moves), "HPA"), plural(r.scalers, "scaled object")),
+		fmt.Sprintf("%s: %s from %s", valuesPath, terminal.Count(len(r.config.Metrics), "metric"), terminal.Count(len(r.config.Sources), "source")),
+		fmt.Sprintf("%s: %s for %s", hpasPath, terminal.Count(len(r.moves), "HPA"), terminal.Count(r.scalers, "scaled object")),
 	}
 	section := func(title string, body []string) {
 		if len(body) > 0 {
@@ -34,14 +34,7 @@ func (r *Result) Report(folder string) string {
 	var report strings.Builder
 	for _, line := range lines {
 		// Names and keys come from the input, and must not steer the terminal.
-		for _, c := range line {
-			if unicode.IsPrint(c) {
-				report.WriteRune(c)
-			} else {
-				report.WriteString(strings.Trim(strconv.QuoteRune(c), "'"))
-			}
-		}
-		report.WriteByte('\n')
+		report.WriteString(terminal.Text(line) + "\n")
 	}
 	return report.String()
 }
@@ -81,11 +74,4 @@ func (r *Result) notes() []string {
 		lines = append(lines, cmp.Or(note.Field, "unused")+": "+note.Text, "    "+strings.Join(objects[note], ", "))
 	}
 	return lines
-}
-
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"example.com/queue-metrics-adapter/adapter/apis"
+	"example.com/queue-metrics-adapter/adapter/terminal"
 	"example.com/queue-metrics-adapter/rbac"
 )
 
@@ -24,9 +25,9 @@ func (r *Result) steps(valuesPath, hpasPath string) []string {
 		step("Let the adapter use KEDA's identities. Set ISSUER to the cluster's OIDC issuer URL first.", r.federations()...)
 		step("Let it read the Secrets.", r.grants()...)
 		step("Install it (--name, --adapter-namespace). Add your own values, such as image.repository.",
-			command("helm", "upgrade", "--install", o.AdapterName, "manifests/chart", "-n", o.AdapterNamespace, "--create-namespace", "-f", valuesPath))
+			terminal.Command("helm", "upgrade", "--install", o.AdapterName, "manifests/chart", "-n", o.AdapterNamespace, "--create-namespace", "-f", valuesPath))
 		if o.API == apis.Custom {
-			step("Go on only when every metric has a value.", command(rbac.Product, "status"))
+			step("Go on only when every metric has a value.", terminal.Command(rbac.Product, "status"))
 		} else {
 			lines = append(lines, "# These HPAs get values only once KEDA is uninstalled, since it holds the external metrics API.",
 				"# To move with no gap, or to keep KEDA for other objects, import with --api custom.")
@@ -37,12 +38,12 @@ func (r *Result) steps(valuesPath, hpasPath string) []string {
 	}
 	var deletions, wakings []string
 	for _, s := range r.moves {
-		deletions = append(deletions, command("kubectl", "delete", "scaledobject", "-n", s.namespace, s.name))
+		deletions = append(deletions, terminal.Command("kubectl", "delete", "scaledobject", "-n", s.namespace, s.name))
 		if s.Spec.Min == 0 || s.Spec.Idle != nil {
-			wakings = append(wakings, command("kubectl", "scale", "-n", s.namespace, s.scaleResource(), "--current-replicas=0", "--replicas=1")+" || true")
+			wakings = append(wakings, terminal.Command("kubectl", "scale", "-n", s.namespace, s.scaleResource(), "--current-replicas=0", "--replicas=1")+" || true")
 		}
 	}
-	step("Switch. Two HPAs on one workload would both stop.", append(deletions, command("kubectl", "apply", "-f", hpasPath))...)
+	step("Switch. Two HPAs on one workload would both stop.", append(deletions, terminal.Command("kubectl", "apply", "-f", hpasPath))...)
 	step("Wake each workload that KEDA left at 0, which an HPA won't. kubectl refuses the others.", wakings...)
 	return lines
 }
@@ -69,10 +70,10 @@ func (r *Result) federations() []string {
 	var lines []string
 	for _, id := range slices.Compact(clientIDs) {
 		lookUp := func(property string) string {
-			return command("az", "identity", "list", "-o", "tsv", "--query", fmt.Sprintf("[?clientId=='%s'].%s", strings.ToLower(id), property))
+			return "az identity list -o tsv --query " + quoteQuery(fmt.Sprintf("[?clientId=='%s'].%s", strings.ToLower(id), property))
 		}
 		lines = append(lines, "IDENTITY=$("+lookUp("name")+")", "GROUP=$("+lookUp("resourceGroup")+")",
-			command("az", "identity", "federated-credential", "create", "--name", o.AdapterNamespace+"-"+o.AdapterName,
+			terminal.Command("az", "identity", "federated-credential", "create", "--name", o.AdapterNamespace+"-"+o.AdapterName,
 				"--subject", "system:serviceaccount:"+o.AdapterNamespace+":"+o.AdapterName, "--audiences", "api://AzureADTokenExchange")+
 				` --issuer "$ISSUER" --identity-name "$IDENTITY" --resource-group "$GROUP"`)
 	}
@@ -85,31 +86,19 @@ func (r *Result) grants() []string {
 	var lines []string
 	for _, ref := range r.secrets {
 		if ref.Namespace != "" && ref.Namespace != o.AdapterNamespace {
-			lines = append(lines, command(rbac.Product, "rbac", "-n", o.AdapterNamespace, "--name", o.AdapterName, "--secret", ref.Namespace+"/"+ref.Name)+" | kubectl apply -f -")
+			lines = append(lines, terminal.Command(rbac.Product, "rbac", "-n", o.AdapterNamespace, "--name", o.AdapterName, "--secret", ref.Namespace+"/"+ref.Name)+" | kubectl apply -f -")
 		}
 	}
 	slices.Sort(lines)
 	return slices.Compact(lines)
 }
 
-var (
-	shellWord = regexp.MustCompile(`^[\w./:=-]+$`)
-	// shellQuery is safe within double quotes, which spares a query's own quotes their escapes.
-	shellQuery = regexp.MustCompile(`^[\w.=?'\[\]-]+$`)
-)
+var plainQuery = regexp.MustCompile(`^[\w.=?'\[\]-]+$`)
 
-// command quotes each word for a POSIX shell.
-func command(words ...string) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		switch {
-		case shellWord.MatchString(word):
-			quoted[i] = word
-		case shellQuery.MatchString(word):
-			quoted[i] = `"` + word + `"`
-		default:
-			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
+// quoteQuery prefers double quotes, which spare the query's own quotes their escapes.
+func quoteQuery(query string) string {
+	if plainQuery.MatchString(query) {
+		return `"` + query + `"`
 	}
-	return strings.Join(quoted, " ")
+	return terminal.Command(query)
 }

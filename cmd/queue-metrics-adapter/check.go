@@ -12,6 +12,7 @@ import (
 	"example.com/queue-metrics-adapter/adapter/config"
 	"example.com/queue-metrics-adapter/adapter/poller"
 	"example.com/queue-metrics-adapter/adapter/readings"
+	"example.com/queue-metrics-adapter/adapter/terminal"
 	"example.com/queue-metrics-adapter/providers/catalog"
 	"example.com/queue-metrics-adapter/providers/credentials"
 )
@@ -74,7 +75,7 @@ func check(ctx context.Context, options checkOptions, files []config.File, out, 
 	forCluster := slices.ContainsFunc(files, config.File.Embedded)
 	cfg := config.NewLoader(config.Options{Kinds: catalog.Kinds(), AllowLocalValues: options.allowLocalValues || !forCluster}).Load(files)
 	for _, problem := range cfg.Problems {
-		_, _ = fmt.Fprintln(out, problem)
+		_, _ = fmt.Fprintln(out, terminal.Text(problem.String()))
 	}
 
 	access := credentials.Options{TrustedHosts: options.trustedHosts}
@@ -88,25 +89,18 @@ func check(ctx context.Context, options checkOptions, files []config.File, out, 
 	p := poller.New(store, secrets, poller.Options{})
 	p.Apply(cfg)
 
-	summary := fmt.Sprintf("%s, %s", plural(len(cfg.Metrics), "metric"), plural(cfg.Errors(), "mistake"))
+	summary := fmt.Sprintf("%s, %s", terminal.Count(len(cfg.Metrics), "metric"), terminal.Count(cfg.Errors(), "mistake"))
 	failing := 0
 	if options.connect {
 		failing = printValues(out, cfg, readOnce(ctx, p, store, options.timeout, progress))
 		summary += fmt.Sprintf(", %d failing to read", failing)
 	}
 	for _, shortfall := range p.Forecast() {
-		_, _ = fmt.Fprintf(out, "warning: %s. %s\n", shortfall.What, shortfall.Fix)
+		_, _ = fmt.Fprintf(out, "warning: %s. %s\n", terminal.Text(shortfall.What), terminal.Text(shortfall.Fix))
 	}
 	_, _ = fmt.Fprintln(out, summary)
 	if cfg.Errors()+failing > 0 {
 		return errFindings
 	}
 	return nil
-}
-
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }

@@ -17,6 +17,7 @@ import (
 	"example.com/queue-metrics-adapter/adapter/config"
 	"example.com/queue-metrics-adapter/adapter/poller"
 	"example.com/queue-metrics-adapter/adapter/readings"
+	"example.com/queue-metrics-adapter/adapter/terminal"
 	"example.com/queue-metrics-adapter/providers/credentials"
 	"example.com/queue-metrics-adapter/providers/fault"
 )
@@ -60,7 +61,7 @@ func readOnce(ctx context.Context, p *poller.Poller, store *readings.Store, time
 			}
 			if read != shown {
 				shown = read
-				_, _ = fmt.Fprintf(progress, "read %d of %s\n", read, plural(len(metrics), "metric"))
+				_, _ = fmt.Fprintf(progress, "read %d of %s\n", read, terminal.Count(len(metrics), "metric"))
 			}
 		}
 	}
@@ -86,11 +87,11 @@ func printValues(out io.Writer, cfg *config.Config, report readings.Report) (fai
 		if len(metric.NeverSeen) > 0 {
 			notes = append(notes, fmt.Sprintf("warning: metric %q counts %q as 0, and the broker has no such name now. Check the spelling.", metric.Name, metric.NeverSeen))
 		}
-		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", metric.Name, strings.Join(metric.Namespaces, ","), metric.Source, value)
+		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", terminal.Text(metric.Name), strings.Join(metric.Namespaces, ","), terminal.Text(metric.Source), value)
 	}
 	_ = table.Flush()
 	for _, note := range notes {
-		_, _ = fmt.Fprintln(out, note)
+		_, _ = fmt.Fprintln(out, terminal.Text(note))
 	}
 	return failing
 }
