@@ -10,20 +10,12 @@ import (
 	"runtime/pprof"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
-	"time"
 
-	"k8s.io/klog/v2"
-	"k8s.io/klog/v2/textlogger"
-
-	"example.com/queue-metrics-adapter/adapter/config"
-	"example.com/queue-metrics-adapter/adapter/poller"
-	"example.com/queue-metrics-adapter/adapter/readings"
 	"example.com/queue-metrics-adapter/providers"
 	"example.com/queue-metrics-adapter/providers/credentials"
-	"example.com/queue-metrics-adapter/providers/fault"
 	"example.com/queue-metrics-adapter/test/brokers"
+	"example.com/queue-metrics-adapter/test/rig"
 )
 
 // Credential is how a source refers to the value of Setup.Credential.
@@ -46,47 +38,32 @@ type Setup struct {
 	Credentials credentials.Options
 }
 
-// Adapter is the real loader, credential store, poller and readings store, without the API server.
+// Adapter is a rig that is watched for leaks of secrets and goroutines.
 type Adapter struct {
-	Store *readings.Store
 	// Stop cancels the poller and waits for it. The end of the test does so too.
 	Stop func()
 
-	id       string
-	requests atomic.Int64
+	rig *rig.Rig
+	id  string
 
 	mu         sync.Mutex
 	credential string
 	hidden     []string
-	// said is the log, and every message that a read returned.
+	// said is every message that a read returned.
 	said bytes.Buffer
 }
 
 // Start runs an adapter. The test fails if the adapter shows a secret or leaves a goroutine behind.
 func Start(t *testing.T, setup Setup) *Adapter {
 	t.Helper()
-	cfg := Load(setup)
-	for _, problem := range cfg.Problems {
-		if !problem.Warning {
-			t.Fatal(problem)
-		}
-	}
-	a := &Adapter{Store: readings.NewStore("pod"), id: rand.Text(), credential: setup.Credential, hidden: setup.Hidden}
+	a := &Adapter{id: rand.Text(), credential: setup.Credential, hidden: setup.Hidden}
 	setup.Credentials.Namespace, setup.Credentials.GetSecret = "metrics", a.secret
-	store := credentials.NewStore(setup.Credentials)
-	p := poller.New(a.Store, store, poller.Options{OnRequest: func(*config.Source, fault.Reason, time.Duration) { a.requests.Add(1) }})
-	p.Apply(cfg)
-
-	log := textlogger.NewLogger(textlogger.NewConfig(textlogger.Verbosity(10), textlogger.Output(a)))
-	ctx, cancel := context.WithCancel(klog.NewContext(context.Background(), log))
-	var running sync.WaitGroup
 	// Goroutines inherit the label, which tells this adapter's from those of parallel tests.
-	running.Go(func() { pprof.Do(ctx, pprof.Labels("adapter", a.id), func(ctx context.Context) { p.Run(ctx) }) })
-	a.Stop = sync.OnceFunc(func() {
-		cancel()
-		running.Wait()
-		store.Close()
+	pprof.Do(t.Context(), pprof.Labels("adapter", a.id), func(context.Context) {
+		a.rig = rig.Start(t, setup.Credentials, setup.Kind)
+		a.rig.Apply(setup.text())
 	})
+	a.Stop = a.rig.Stop
 	t.Cleanup(func() {
 		a.Stop()
 		a.checkSecrets(t)
@@ -95,8 +72,7 @@ func Start(t *testing.T, setup Setup) *Adapter {
 	return a
 }
 
-// Load loads the setup's configuration.
-func Load(setup Setup) *config.Config {
+func (setup Setup) text() string {
 	text := fmt.Sprintf("defaults: {source: broker, namespaces: [shop], interval: 1s, maxAge: 3s}\nsources: {broker: {%s: %s}}\nmetrics:\n", setup.Kind.Key, setup.Source)
 	for _, metric := range setup.Metrics {
 		text += "  - {" + metric + "}\n"
@@ -104,8 +80,7 @@ func Load(setup Setup) *config.Config {
 	if setup.Identities != "" {
 		text += "identities: " + setup.Identities + "\n"
 	}
-	loader := config.NewLoader(config.Options{Kinds: []providers.Kind{setup.Kind}, AllowLocalValues: true})
-	return loader.Load([]config.File{{Name: "config.yaml", Data: []byte(text)}})
+	return text
 }
 
 // SetCredential changes the Secret.
@@ -130,10 +105,10 @@ func (a *Adapter) Write(text []byte) (int, error) {
 
 func (a *Adapter) checkSecrets(t *testing.T) {
 	t.Helper()
-	if err := json.NewEncoder(a).Encode(a.Store.Report("")); err != nil {
+	if err := json.NewEncoder(a).Encode(a.rig.Store.Report("")); err != nil {
 		t.Error(err)
 	}
-	for line := range strings.Lines(a.said.String()) {
+	for line := range strings.Lines(a.rig.Log() + a.said.String()) {
 		for _, secret := range a.hidden {
 			if strings.Contains(line, secret) {
 				t.Fatalf("a secret shows in: %s", line)

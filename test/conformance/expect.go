@@ -9,21 +9,14 @@ import (
 	"testing"
 	"time"
 
-	"k8s.io/apimachinery/pkg/labels"
-
 	"example.com/queue-metrics-adapter/adapter/readings"
 	"example.com/queue-metrics-adapter/providers/fault"
 	"example.com/queue-metrics-adapter/test/brokers"
 )
 
-// read reads a metric as an HPA would. The name may end in a selector: "tenants?queue=a".
+// read keeps each error, for the search for secrets.
 func (a *Adapter) read(metric string) (readings.Reading, error) {
-	name, query, _ := strings.Cut(metric, "?")
-	selector, err := labels.Parse(query)
-	if err != nil {
-		return readings.Reading{}, err
-	}
-	reading, err := a.Store.Read("shop", name, selector)
+	reading, err := a.rig.Reading(metric)
 	if err != nil {
 		fmt.Fprintln(a, err)
 	}
@@ -69,7 +62,7 @@ func (a *Adapter) Failure(t *testing.T, metric string, reason fault.Reason, text
 func (a *Adapter) AwaitRequests(t *testing.T, n int64) {
 	t.Helper()
 	brokers.Eventually(t, func() error {
-		if made := a.requests.Load(); made < n {
+		if made := a.rig.Requests(); made < n {
 			return fmt.Errorf("%d of %d requests made", made, n)
 		}
 		return nil

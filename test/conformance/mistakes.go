@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/queue-metrics-adapter/adapter/config"
 	"example.com/queue-metrics-adapter/providers"
 )
 
@@ -19,7 +20,9 @@ type Mistake struct {
 func Mistakes(t *testing.T, kind providers.Kind, cases []Mistake) {
 	t.Helper()
 	for _, c := range cases {
-		problems := Load(Setup{Kind: kind, Source: c.Source, Metrics: []string{"name: m, " + cmp.Or(c.Metric, "queue: jobs")}}).Problems
+		setup := Setup{Kind: kind, Source: c.Source, Metrics: []string{"name: m, " + cmp.Or(c.Metric, "queue: jobs")}}
+		loader := config.NewLoader(config.Options{Kinds: []providers.Kind{kind}, AllowLocalValues: true})
+		problems := loader.Load([]config.File{{Name: "config.yaml", Data: []byte(setup.text())}}).Problems
 		said := fmt.Sprint(problems)
 		if !strings.Contains(said, c.Want) || c.Want == "" && len(problems) > 0 || strings.Contains(said, "s3cret") {
 			t.Errorf("%s with %q: got %s, want %q", c.Source, c.Metric, said, c.Want)

@@ -1,28 +1,18 @@
 package faults
 
 import (
-	"context"
-	"errors"
 	"net/http"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/klog/v2"
-	"k8s.io/klog/v2/textlogger"
-
-	"example.com/queue-metrics-adapter/adapter/config"
-	"example.com/queue-metrics-adapter/adapter/poller"
-	"example.com/queue-metrics-adapter/adapter/readings"
-	"example.com/queue-metrics-adapter/providers"
 	"example.com/queue-metrics-adapter/providers/credentials"
 	"example.com/queue-metrics-adapter/providers/fault"
 	"example.com/queue-metrics-adapter/providers/servicebus"
 	"example.com/queue-metrics-adapter/test/azuresim"
+	"example.com/queue-metrics-adapter/test/rig"
 )
 
 // panicky makes the provider panic within its requests to busHost.
@@ -47,35 +37,22 @@ func TestAPanickingProviderFailsOnlyItsOwnReads(t *testing.T) {
 			azure.Namespace(host).SetQueue("q", azuresim.Counts{Active: 40})
 			text += "  " + name + ": " + busByKey(`"`+azure.Namespace(host).ConnectionString()+`"`) + "\n"
 		}
-		store, secrets := readings.NewStore(""), credentials.NewStore(credentials.Options{})
-		defer secrets.Close()
-		p := poller.New(store, secrets, poller.Options{})
-		p.Apply(config.NewLoader(config.Options{Kinds: []providers.Kind{servicebus.KindOver(azure)}}).Load([]config.File{{Name: "config.yaml", Data: []byte(text)}}))
-
-		var log strings.Builder
-		ctx, stop := context.WithCancel(klog.NewContext(t.Context(), textlogger.NewLogger(textlogger.NewConfig(textlogger.Output(&log)))))
-		var running sync.WaitGroup
-		running.Go(func() { p.Run(ctx) })
-		wantValue := func(metric string) {
-			if reading, err := store.Read("shop", metric, labels.Everything()); err != nil || reading.Value.Value() != 40 {
-				t.Errorf("%s = %v, %v", metric, reading.Value.String(), err)
-			}
-		}
+		r := rig.Start(t, credentials.Options{}, servicebus.KindOver(azure))
+		r.Apply(text)
 
 		time.Sleep(time.Hour)
-		_, err := store.Read("shop", "tested", labels.Everything())
-		if failure, ok := errors.AsType[*readings.Error](err); !ok || failure.Reason != fault.BadReply || strings.Contains(failure.Message, azuresim.Marker) {
+		if _, err := r.Read("tested"); err == nil || err.Reason != fault.BadReply || strings.Contains(err.Message, azuresim.Marker) {
 			t.Errorf("got %v, want BadReply", err)
 		}
-		wantValue("steady")
+		r.Want("steady", "40")
 		azure.healed.Store(true)
 		time.Sleep(time.Minute)
-		wantValue("tested")
-		stop()
-		running.Wait()
+		r.Want("tested", "40")
+		r.Stop()
 
-		if stacks := strings.Count(log.String(), "(*panicky).RoundTrip"); stacks < 1 || stacks > 2 || strings.Contains(log.String(), azuresim.Marker) {
-			t.Errorf("want the stack in the log once an hour, and no secret:\n%.1000s", log.String())
+		log := r.Log()
+		if stacks := strings.Count(log, "(*panicky).RoundTrip"); stacks < 1 || stacks > 2 || strings.Contains(log, azuresim.Marker) {
+			t.Errorf("want the stack in the log once an hour, and no secret:\n%.1000s", log)
 		}
 	})
 }

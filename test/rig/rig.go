@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -31,9 +32,10 @@ type Rig struct {
 	// Stop ends the polling and waits for it. The end of the test does so too.
 	Stop func()
 
-	t      testing.TB
-	loader *config.Loader
-	log    klog.Logger
+	t        testing.TB
+	loader   *config.Loader
+	log      klog.Logger
+	requests atomic.Int64
 }
 
 // Start begins polling, with no configuration yet.
@@ -45,7 +47,7 @@ func Start(t testing.TB, options credentials.Options, kinds ...providers.Kind) *
 		loader: config.NewLoader(config.Options{Kinds: kinds, AllowLocalValues: true}),
 		log:    ktesting.NewLogger(ktesting.NopTL{}, ktesting.NewConfig(ktesting.BufferLogs(true), ktesting.Verbosity(10))),
 	}
-	r.Poller = poller.New(r.Store, secrets, poller.Options{})
+	r.Poller = poller.New(r.Store, secrets, poller.Options{OnRequest: func(*config.Source, fault.Reason, time.Duration) { r.requests.Add(1) }})
 	ctx, cancel := context.WithCancel(klog.NewContext(context.Background(), r.log))
 	stopped := make(chan struct{})
 	go func() {
@@ -82,17 +84,29 @@ func (r *Rig) Log() string {
 	return sink.GetBuffer().String()
 }
 
-// Read reads "NAME" or "NAME?SELECTOR", and returns the value as text.
-func (r *Rig) Read(metric string) (string, *readings.Error) {
-	r.t.Helper()
+// Requests counts the requests made to brokers.
+func (r *Rig) Requests() int64 {
+	return r.requests.Load()
+}
+
+// Reading reads "NAME" or "NAME?SELECTOR", as an HPA would.
+func (r *Rig) Reading(metric string) (readings.Reading, error) {
 	name, text, _ := strings.Cut(metric, "?")
 	selector, err := labels.Parse(text)
 	if err != nil {
-		r.t.Fatal(err)
+		return readings.Reading{}, err
 	}
-	reading, err := r.Store.Read(Namespace, name, selector)
+	return r.Store.Read(Namespace, name, selector)
+}
+
+// Read is Reading, with the value as text.
+func (r *Rig) Read(metric string) (string, *readings.Error) {
+	r.t.Helper()
+	reading, err := r.Reading(metric)
 	if failure, failed := errors.AsType[*readings.Error](err); failed {
 		return "", failure
+	} else if err != nil {
+		r.t.Fatal(err)
 	}
 	return reading.Value.AsDec().String(), nil
 }
