@@ -3,7 +3,6 @@ package azuresim
 import (
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"io"
 	"log"
 	"net"
@@ -14,12 +13,14 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"example.com/queue-metrics-adapter/test/pki"
 )
 
 // Server serves a Sim on loopback, as a proxy and directly.
 type Server struct {
 	sim           *Sim
-	authority     *authority
+	authority     *pki.Pair
 	caFile        string
 	direct, proxy net.Listener
 	tunnels       *tunnels
@@ -30,12 +31,12 @@ type Server struct {
 
 // Listen starts a server, and writes its CA's certificate into dir. Close it after use.
 func (s *Sim) Listen(dir string) (*Server, error) {
-	authority, err := newAuthority()
+	authority, err := pki.NewAuthority(pki.Subject{Name: "Azure simulator CA"})
 	if err != nil {
 		return nil, err
 	}
 	server := &Server{sim: s, authority: authority, caFile: filepath.Join(dir, "azuresim-ca.pem")}
-	if err := os.WriteFile(server.caFile, authority.pem(), 0o600); err != nil {
+	if err := os.WriteFile(server.caFile, authority.PEM, 0o600); err != nil {
 		return nil, err
 	}
 	var config net.ListenConfig
@@ -47,7 +48,7 @@ func (s *Sim) Listen(dir string) (*Server, error) {
 		return nil, err
 	}
 	server.tunnels = &tunnels{addr: server.proxy.Addr(), opened: make(chan net.Conn), closed: make(chan struct{})}
-	secure := &tls.Config{GetCertificate: authority.certificate, MinVersion: tls.VersionTLS12}
+	secure := &tls.Config{GetCertificate: server.certificate, MinVersion: tls.VersionTLS12}
 	server.serve(tls.NewListener(server.direct, secure), s)
 	server.serve(tls.NewListener(server.tunnels, secure), s)
 	server.serve(server.proxy, http.HandlerFunc(server.serveProxy))
@@ -111,11 +112,9 @@ func (s *Server) CAFile() string {
 
 // Transport returns a new transport that goes through the proxy and trusts its CA.
 func (s *Server) Transport() *http.Transport {
-	roots := x509.NewCertPool()
-	roots.AddCert(s.authority.root)
 	return &http.Transport{
 		Proxy:               http.ProxyURL(&url.URL{Scheme: "http", Host: s.proxy.Addr().String()}),
-		TLSClientConfig:     &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12},
+		TLSClientConfig:     &tls.Config{RootCAs: s.authority.Pool(), MinVersion: tls.VersionTLS12},
 		MaxIdleConnsPerHost: 64,
 	}
 }
@@ -166,4 +165,13 @@ func (t *tunnels) Close() error {
 
 func (t *tunnels) Addr() net.Addr {
 	return t.addr
+}
+
+// certificate vouches for whatever host a client asks for.
+func (s *Server) certificate(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
+	pair, err := s.authority.Issue(pki.Subject{Name: "Azure simulator", Hosts: []string{"127.0.0.1", hello.ServerName}})
+	if err != nil {
+		return nil, err
+	}
+	return &pair.TLS, nil
 }

@@ -20,6 +20,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"example.com/queue-metrics-adapter/test/kubelet"
+	"example.com/queue-metrics-adapter/test/pki"
 )
 
 // Cluster is a running control plane with one node.
@@ -31,7 +32,7 @@ type Cluster struct {
 
 	dir    string
 	server string
-	ca     *authority
+	ca     *pki.Pair
 	stops  []func()
 }
 

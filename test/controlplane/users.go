@@ -4,17 +4,19 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"example.com/queue-metrics-adapter/test/pki"
 )
 
 // KubeconfigFor writes a kubeconfig for a user, who has only the rights that RBAC gives, and returns its path.
 func (c *Cluster) KubeconfigFor(user string, groups ...string) (string, error) {
-	pair, err := c.ca.issue(user, groups...)
+	pair, err := c.ca.Issue(pki.Subject{Name: user, Groups: groups})
 	if err != nil {
 		return "", err
 	}
 	text, err := clientcmd.Write(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{"local": {Server: c.server, CertificateAuthorityData: c.ca.pem()}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{user: {ClientCertificateData: pair.certificate, ClientKeyData: pair.key}},
+		Clusters:       map[string]*clientcmdapi.Cluster{"local": {Server: c.server, CertificateAuthorityData: c.ca.PEM}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{user: {ClientCertificateData: pair.PEM, ClientKeyData: pair.KeyPEM}},
 		Contexts:       map[string]*clientcmdapi.Context{"local": {Cluster: "local", AuthInfo: user}},
 		CurrentContext: "local",
 	})

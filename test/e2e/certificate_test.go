@@ -3,12 +3,8 @@ package e2e
 import (
 	"bytes"
 	"context"
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
-	"crypto/x509/pkix"
 	"errors"
 	"fmt"
 	"net"
@@ -19,12 +15,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	certutil "k8s.io/client-go/util/cert"
-	"k8s.io/client-go/util/keyutil"
 
 	"example.com/queue-metrics-adapter/test/brokers"
 	"example.com/queue-metrics-adapter/test/controlplane"
 	"example.com/queue-metrics-adapter/test/kubelet"
+	"example.com/queue-metrics-adapter/test/pki"
 )
 
 const certifiedHost = "queue-metrics-adapter.certified.svc"
@@ -166,17 +161,7 @@ func handshake(pod *kubelet.Pod, host string, caBundle []byte) error {
 // ageingCA is the data of a Secret whose CA has a day of its ten years left.
 func ageingCA(t *testing.T) map[string][]byte {
 	t.Helper()
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	ca, err := pki.NewAuthority(pki.Subject{Name: "ageing", NotBefore: time.Now().AddDate(-10, 0, 0), NotAfter: time.Now().AddDate(0, 0, 1)})
 	must(t, err)
-	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: "ageing"}, NotBefore: time.Now().AddDate(-10, 0, 0), NotAfter: time.Now().AddDate(0, 0, 1),
-		IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
-	}
-	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	must(t, err)
-	certPEM, err := certutil.EncodeCertificates(&x509.Certificate{Raw: der})
-	must(t, err)
-	keyPEM, err := keyutil.MarshalPrivateKeyToPEM(key)
-	must(t, err)
-	return map[string][]byte{"ca.crt": certPEM, "ca.key": keyPEM}
+	return map[string][]byte{"ca.crt": ca.PEM, "ca.key": ca.KeyPEM}
 }
