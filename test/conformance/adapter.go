@@ -14,7 +14,7 @@ import (
 
 	"example.com/queue-metrics-adapter/providers"
 	"example.com/queue-metrics-adapter/providers/credentials"
-	"example.com/queue-metrics-adapter/test/brokers"
+	"example.com/queue-metrics-adapter/test/poll"
 	"example.com/queue-metrics-adapter/test/rig"
 )
 
@@ -67,7 +67,7 @@ func Start(t *testing.T, setup Setup) *Adapter {
 	t.Cleanup(func() {
 		a.Stop()
 		a.checkSecrets(t)
-		brokers.Eventually(t, a.checkGoroutines)
+		poll.Eventually(t, a.checkGoroutines)
 	})
 	return a
 }

@@ -1,17 +1,17 @@
 package conformance
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	"example.com/queue-metrics-adapter/adapter/readings"
 	"example.com/queue-metrics-adapter/providers/fault"
-	"example.com/queue-metrics-adapter/test/brokers"
+	"example.com/queue-metrics-adapter/test/poll"
 )
 
 // read keeps each error, for the search for secrets.
@@ -27,7 +27,7 @@ func (a *Adapter) read(metric string) (readings.Reading, error) {
 func (a *Adapter) Value(t *testing.T, metric string, want int) {
 	t.Helper()
 	asked := time.Now()
-	brokers.Eventually(t, func() error {
+	poll.Eventually(t, func() error {
 		reading, err := a.read(metric)
 		if err == nil && (reading.Value.CmpInt64(int64(want)) != 0 || reading.At.Before(asked)) {
 			return fmt.Errorf("%s is %s as of %s, want %d", metric, &reading.Value, reading.At, want)
@@ -39,7 +39,7 @@ func (a *Adapter) Value(t *testing.T, metric string, want int) {
 // Failure waits until the metric fails for the reason, with a message that holds each of the texts.
 func (a *Adapter) Failure(t *testing.T, metric string, reason fault.Reason, texts ...string) {
 	t.Helper()
-	brokers.Eventually(t, func() error {
+	poll.Eventually(t, func() error {
 		reading, err := a.read(metric)
 		failure, failed := errors.AsType[*readings.Error](err)
 		if !failed {
@@ -61,7 +61,7 @@ func (a *Adapter) Failure(t *testing.T, metric string, reason fault.Reason, text
 // AwaitRequests waits until the adapter has made n requests to the broker.
 func (a *Adapter) AwaitRequests(t *testing.T, n int64) {
 	t.Helper()
-	brokers.Eventually(t, func() error {
+	poll.Eventually(t, func() error {
 		if made := a.rig.Requests(); made < n {
 			return fmt.Errorf("%d of %d requests made", made, n)
 		}
@@ -72,14 +72,10 @@ func (a *Adapter) AwaitRequests(t *testing.T, n int64) {
 // Only fails the test if, from now until its end, the metric has any value but the given ones.
 // It may fail meanwhile.
 func (a *Adapter) Only(t *testing.T, metric string, values ...int) {
-	var watching sync.WaitGroup
-	t.Cleanup(watching.Wait)
-	watching.Go(func() {
-		for ; t.Context().Err() == nil; time.Sleep(50 * time.Millisecond) {
-			if reading, err := a.read(metric); err == nil && !slices.Contains(values, int(reading.Value.Value())) {
-				t.Errorf("%s had the wrong value %s; right are %v", metric, &reading.Value, values)
-				return
-			}
+	poll.Keep(t, 50*time.Millisecond, func(context.Context) error {
+		if reading, err := a.read(metric); err == nil && !slices.Contains(values, int(reading.Value.Value())) {
+			return fmt.Errorf("%s had the wrong value %s; right are %v", metric, &reading.Value, values)
 		}
+		return nil
 	})
 }

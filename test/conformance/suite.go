@@ -11,6 +11,7 @@ import (
 	"example.com/queue-metrics-adapter/providers"
 	"example.com/queue-metrics-adapter/providers/fault"
 	"example.com/queue-metrics-adapter/test/brokers"
+	"example.com/queue-metrics-adapter/test/poll"
 )
 
 // Broker is a provider and a running broker, which the suite has to itself.
@@ -187,7 +188,7 @@ func (b Broker) aRotatedCredentialIsPickedUp(t *testing.T) {
 
 func awaitSwallowed(t *testing.T, relay *brokers.Relay) {
 	t.Helper()
-	brokers.Eventually(t, func() error {
+	poll.Eventually(t, func() error {
 		if relay.Swallowed() == 0 {
 			return errors.New("no request has come")
 		}
@@ -197,7 +198,7 @@ func awaitSwallowed(t *testing.T, relay *brokers.Relay) {
 
 func awaitNoConnections(t *testing.T, relay *brokers.Relay) {
 	t.Helper()
-	brokers.Eventually(t, func() error {
+	poll.Eventually(t, func() error {
 		if n := relay.Open(); n > 0 {
 			return fmt.Errorf("%d connections outlive the adapter", n)
 		}

@@ -2,8 +2,9 @@ package controlplane
 
 import (
 	"context"
-	"fmt"
 	"time"
+
+	"example.com/queue-metrics-adapter/test/poll"
 )
 
 // Patience bounds every wait. It suits a busy machine; nothing is expected to take nearly as long.
@@ -14,15 +15,5 @@ func Await(ctx context.Context, check func() error) error {
 	ctx, cancel := context.WithTimeout(ctx, Patience)
 	defer cancel()
 	// Pauses grow, since a check may run kubectl.
-	for pause := 50 * time.Millisecond; ; pause = min(pause*3/2, time.Second) {
-		err := check()
-		if err == nil {
-			return nil
-		}
-		select {
-		case <-ctx.Done():
-			return fmt.Errorf("gave up waiting: %w", err)
-		case <-time.After(pause):
-		}
-	}
+	return poll.Until(ctx, time.Second, check)
 }

@@ -3,13 +3,13 @@ package e2e
 import (
 	"context"
 	"fmt"
-	"sync"
 	"testing"
 	"time"
 
 	"example.com/queue-metrics-adapter/test/azuresim"
 	"example.com/queue-metrics-adapter/test/brokers"
 	"example.com/queue-metrics-adapter/test/controlplane"
+	"example.com/queue-metrics-adapter/test/poll"
 )
 
 // brokerQueue is a queue with a metric of the same name, and a replica for every 5 messages.
@@ -117,21 +117,12 @@ metrics:%s`, team.namespace, team.secret("bus", bus.ConnectionString()), redis.A
 
 // keepReadingQueues fails the test if a read of one of the queues fails before stop.
 func keepReadingQueues(t *testing.T, team *tenant, queues []*brokerQueue) (stop func()) {
-	ctx, cancel := context.WithCancel(t.Context())
-	var reading sync.WaitGroup
-	t.Cleanup(reading.Wait)
-	for _, q := range queues {
-		reading.Go(func() {
-			for ; ctx.Err() == nil; time.Sleep(250 * time.Millisecond) {
-				if _, err := team.read(q.name); err != nil && ctx.Err() == nil {
-					t.Errorf("%s failed: %v", q.name, err)
-					return
-				}
+	return poll.Keep(t, 250*time.Millisecond, func(ctx context.Context) error {
+		for _, q := range queues {
+			if _, err := team.read(q.name); err != nil && ctx.Err() == nil {
+				return fmt.Errorf("%s failed: %w", q.name, err)
 			}
-		})
-	}
-	return func() {
-		cancel()
-		reading.Wait()
-	}
+		}
+		return nil
+	})
 }

@@ -1,11 +1,11 @@
 package e2e
 
 import (
+	"context"
 	"fmt"
 	"reflect"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -16,6 +16,7 @@ import (
 	"example.com/queue-metrics-adapter/test/azuresim"
 	"example.com/queue-metrics-adapter/test/brokers"
 	"example.com/queue-metrics-adapter/test/controlplane"
+	"example.com/queue-metrics-adapter/test/poll"
 )
 
 const (
@@ -201,14 +202,10 @@ func (s *credentialScene) keepReading(t *testing.T, metric string, first float64
 	t.Helper()
 	ctx, path := t.Context(), controlplane.ExternalPath("shop", metric)
 	must(t, s.cluster.AwaitValue(ctx, path, first))
-	var reading sync.WaitGroup
-	t.Cleanup(reading.Wait)
-	reading.Go(func() {
-		for ; ctx.Err() == nil; time.Sleep(200 * time.Millisecond) {
-			if _, err := s.cluster.Read(ctx, path); err != nil && ctx.Err() == nil {
-				t.Errorf("a read of %s failed: %v", metric, err)
-				return
-			}
+	poll.Keep(t, 200*time.Millisecond, func(ctx context.Context) error {
+		if _, err := s.cluster.Read(ctx, path); err != nil && ctx.Err() == nil {
+			return fmt.Errorf("a read of %s failed: %w", metric, err)
 		}
+		return nil
 	})
 }

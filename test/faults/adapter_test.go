@@ -8,11 +8,11 @@ import (
 	"net/http"
 	"regexp"
 	"strings"
-	"sync"
 	"time"
 
 	"example.com/queue-metrics-adapter/test/azuresim"
 	"example.com/queue-metrics-adapter/test/controlplane"
+	"example.com/queue-metrics-adapter/test/poll"
 	"example.com/queue-metrics-adapter/test/process"
 )
 
@@ -115,16 +115,7 @@ func (a *adapter) await(check func() error) {
 
 // keep fails the test if check ever fails between now and its end.
 func (a *adapter) keep(check func() error) {
-	var checking sync.WaitGroup
-	a.t.Cleanup(checking.Wait)
-	checking.Go(func() {
-		for ; a.t.Context().Err() == nil; time.Sleep(200 * time.Millisecond) {
-			if err := check(); err != nil {
-				a.t.Errorf("this was never to fail: %v", err)
-				return
-			}
-		}
-	})
+	poll.Keep(a.t, 200*time.Millisecond, func(context.Context) error { return check() })
 }
 
 func (a *adapter) keepReading(metric string) {
