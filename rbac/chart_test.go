@@ -83,7 +83,9 @@ configFiles:
       r: {redis: {sentinel: {addresses: [{secretKeyRef: {name: in-list, key: k}}]}}}
   text.yml: "\uFEFF# saved on Windows\r\nsources:\r\n  a: {redis: {password: &p {secretKeyRef: {name: anchored, key: k}}}}\r\n  b: {redis: {password: *p}}\r\n"
 `,
-			func(i *rbac.Install) { i.Secrets = []string{"listed", "sp", "20240131", "in-map", "in-list", "anchored"} },
+			func(i *rbac.Install) {
+				i.Secrets = []string{"listed", "sp", "20240131", "in-map", "in-list", "anchored"}
+			},
 		},
 	} {
 		t.Run(title, func(t *testing.T) {

@@ -3,6 +3,7 @@ package chart
 import (
 	"encoding/json"
 	"os"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -10,6 +11,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
+
+	"example.com/queue-metrics-adapter/test/need"
 )
 
 func TestKeyWithNothingAfterItKeepsItsDefault(t *testing.T) {
@@ -89,6 +92,16 @@ func TestFileThatDoesNotParseIsNotQuoted(t *testing.T) {
 		out, err := template(t, "a", "config: 'sources: {a: {redis: {password: "+password+" }}}'")
 		if err == nil || !strings.Contains(out, "config.yaml is not a YAML map") || strings.Contains(out, "hunter2") {
 			t.Errorf("%s: %v: %.300s", password, err, out)
+		}
+	}
+}
+
+func TestEmptyKeyDoesNotTurnMonitoringOff(t *testing.T) {
+	t.Parallel()
+	for _, key := range []string{"rules", "dashboard"} {
+		out, err := exec.Command(need.Program(t, "helm"), "template", "a", "../../manifests/monitoring", "--set", key+"=null").CombinedOutput()
+		if err == nil || !strings.Contains(string(out), key) {
+			t.Errorf("%s: want an error that names it, got %v: %.300s", key, err, out)
 		}
 	}
 }
