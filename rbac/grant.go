@@ -10,6 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/yaml"
+
+	"example.com/queue-metrics-adapter/adapter/terminal"
 )
 
 const reconcile = " | kubectl auth reconcile -f -"
@@ -66,7 +68,7 @@ func (g Grant) Command() string {
 			text, _ := json.Marshal(object) // These types always encode.
 			stream.Write(text)
 		}
-		return "echo '" + strings.ReplaceAll(stream.String(), "'", `'\''`) + "'" + reconcile
+		return terminal.Command("echo", stream.String()) + reconcile
 	}
 	create := fmt.Sprintf("clusterrolebinding %s --clusterrole=%s", g.Name, g.BuiltIn)
 	if g.Namespace != "" {

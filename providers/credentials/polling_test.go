@@ -1,7 +1,6 @@
 package credentials_test
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"net/http"
@@ -12,24 +11,19 @@ import (
 	"testing"
 	"time"
 
-	"k8s.io/apimachinery/pkg/labels"
-
-	"example.com/queue-metrics-adapter/adapter/config"
-	"example.com/queue-metrics-adapter/adapter/poller"
-	"example.com/queue-metrics-adapter/adapter/readings"
-	"example.com/queue-metrics-adapter/providers"
 	"example.com/queue-metrics-adapter/providers/credentials"
 	"example.com/queue-metrics-adapter/providers/servicebus"
 	"example.com/queue-metrics-adapter/test/azuresim"
+	"example.com/queue-metrics-adapter/test/rig"
 )
 
 // fleet is the real poller, reading metrics from Service Bus namespaces of five queues each, all
 // with the pod's identity.
 type fleet struct {
 	*world
-	buses    []*azuresim.Namespace
-	metrics  int
-	readings *readings.Store
+	buses   []*azuresim.Namespace
+	metrics int
+	rig     *rig.Rig
 	// unclosed counts the replies that would each be holding a connection.
 	unclosed atomic.Int64
 }
@@ -37,7 +31,7 @@ type fleet struct {
 const queuesPerBus = 5
 
 func startFleet(w *world, buses, metrics int, interval time.Duration) *fleet {
-	f := &fleet{world: w, metrics: metrics, readings: readings.NewStore("")}
+	f := &fleet{world: w, metrics: metrics}
 	var text strings.Builder
 	fmt.Fprintf(&text, "defaults: {namespaces: [shop], interval: %s}\nsources:\n", interval)
 	for i := range buses {
@@ -51,22 +45,14 @@ func startFleet(w *world, buses, metrics int, interval time.Duration) *fleet {
 		fmt.Fprintf(&text, "  - {name: m%d, source: bus%d, queue: q%d}\n", i, i%buses, i/buses%queuesPerBus)
 	}
 	f.setDepth(1)
-	loaded := config.NewLoader(config.Options{Kinds: []providers.Kind{servicebus.KindOver(f)}}).
-		Load([]config.File{{Name: "config.yaml", Data: []byte(text.String())}})
-	if len(loaded.Problems) > 0 {
-		w.t.Fatal(loaded.Problems)
+	f.rig = rig.Start(w.t, credentials.Options{Transport: f}, servicebus.KindOver(f))
+	if problems := f.rig.Load(text.String()).Problems; len(problems) > 0 {
+		w.t.Fatal(problems)
 	}
-
-	store := credentials.NewStore(credentials.Options{Transport: f})
-	p := poller.New(f.readings, store, poller.Options{})
-	p.Apply(loaded)
-	ctx, stop := context.WithCancel(w.ctx)
-	var running sync.WaitGroup
-	running.Go(func() { p.Run(ctx) })
 	w.t.Cleanup(func() {
-		stop()
-		running.Wait()
-		store.Close()
+		if log := f.rig.Log(); strings.Contains(log, azuresim.Marker) {
+			w.t.Errorf("the log holds a secret:\n%s", log)
+		}
 	})
 	pass(5 * time.Second)
 	return f
@@ -102,7 +88,7 @@ func (f *fleet) setDepth(depth int64) {
 func (f *fleet) wantDepth(depth int64) {
 	f.t.Helper()
 	for i := range f.metrics {
-		reading, err := f.readings.Read("shop", fmt.Sprint("m", i), labels.Everything())
+		reading, err := f.rig.Reading(fmt.Sprint("m", i))
 		if err != nil || reading.Value.Value() != depth {
 			f.t.Fatalf("at %s, m%d = %v, %v; want %d", time.Now().Format(time.DateTime), i, reading.Value.String(), err, depth)
 		}
@@ -123,7 +109,7 @@ func TestNoReadFailsWhileEntraIsDownFromMinute40To65(t *testing.T) {
 			pass(time.Minute)
 			f.wantDepth(minute)
 		}
-		if log := w.logged(); strings.Count(log, "\n") != 2 || !strings.Contains(log, "HTTP 503") {
+		if log := f.rig.Log(); strings.Count(log, "\n") != 2 || !strings.Contains(log, "HTTP 503") {
 			t.Errorf("want a line for the outage and one for its end:\n%s", log)
 		}
 	})
@@ -137,7 +123,7 @@ func TestAnHourWithoutATokenLogsAHandfulOfLinesAndHeals(t *testing.T) {
 		w.entra.SetFault(azuresim.Fault{})
 		pass(time.Minute)
 		f.wantDepth(1)
-		if log := w.logged(); strings.Count(log, "\n") > 5 {
+		if log := f.rig.Log(); strings.Count(log, "\n") > 5 {
 			t.Errorf("log:\n%s", log)
 		}
 	})

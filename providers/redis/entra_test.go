@@ -17,6 +17,7 @@ import (
 	"example.com/queue-metrics-adapter/test/azuresim"
 	"example.com/queue-metrics-adapter/test/brokers"
 	"example.com/queue-metrics-adapter/test/conformance"
+	"example.com/queue-metrics-adapter/test/poll"
 )
 
 // entra stands in for Azure's side of the login: a real Redis accepts, as the password of the
@@ -74,7 +75,7 @@ func TestEntraLoginFollowsTheToken(t *testing.T) {
 	a.Value(t, "jobs", 3)
 
 	tokens, connections := azure.tokens.Load(), relay.Connections()
-	brokers.Eventually(t, func() error {
+	poll.Eventually(t, func() error {
 		if azure.tokens.Load() == tokens || relay.Connections() == connections || relay.Open() != 1 {
 			return fmt.Errorf("no new token has replaced the connection; %d are open", relay.Open())
 		}

@@ -46,7 +46,7 @@ func StartAzurite(t testing.TB, certificate *Certificate) *Azurite {
 	a := &Azurite{
 		Address:   process.Address(port),
 		Endpoint:  fmt.Sprintf("%s://%s/%s", scheme, process.Address(port), StorageAccount),
-		transport: &http.Transport{TLSClientConfig: certificate.clientConfig(t), DisableKeepAlives: true},
+		transport: &http.Transport{TLSClientConfig: certificate.clientConfig(), DisableKeepAlives: true},
 	}
 	a.server = server{owner: t, command: command, ready: func() error {
 		_, err := a.Client.NewListQueuesPager(nil).NextPage(t.Context())

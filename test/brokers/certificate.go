@@ -1,18 +1,13 @@
 package brokers
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
 	"crypto/rand"
 	"crypto/tls"
-	"crypto/x509"
-	"crypto/x509/pkix"
-	"encoding/pem"
-	"net"
 	"os"
 	"path/filepath"
 	"testing"
-	"time"
+
+	"example.com/queue-metrics-adapter/test/pki"
 )
 
 // Certificate is self-signed, so it is its own CA. It serves servers and clients alike.
@@ -21,37 +16,20 @@ type Certificate struct {
 	PEM, KeyPEM   string
 	File, KeyFile string
 	host          string
+	pair          *pki.Pair
 }
 
 // NewCertificate makes a certificate for the given host names and IP addresses.
 func NewCertificate(t testing.TB, hosts ...string) *Certificate {
 	t.Helper()
-	template := &x509.Certificate{
-		Subject:   pkix.Name{CommonName: "test " + rand.Text()},
-		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour),
-		IsCA: true, BasicConstraintsValid: true,
-		KeyUsage: x509.KeyUsageCertSign | x509.KeyUsageDigitalSignature,
-	}
-	for _, host := range hosts {
-		if ip := net.ParseIP(host); ip != nil {
-			template.IPAddresses = append(template.IPAddresses, ip)
-		} else {
-			template.DNSNames = append(template.DNSNames, host)
-		}
-	}
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	must(t, err)
-	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	must(t, err)
-	keyDER, err := x509.MarshalPKCS8PrivateKey(key)
+	pair, err := pki.NewAuthority(pki.Subject{Name: "test " + rand.Text(), Hosts: hosts})
 	must(t, err)
 
 	dir := t.TempDir()
 	c := &Certificate{
-		PEM:    string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})),
-		KeyPEM: string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER})),
-		File:   filepath.Join(dir, "tls.crt"), KeyFile: filepath.Join(dir, "tls.key"),
-		host: hosts[0],
+		PEM: string(pair.PEM), KeyPEM: string(pair.KeyPEM),
+		File: filepath.Join(dir, "tls.crt"), KeyFile: filepath.Join(dir, "tls.key"),
+		host: hosts[0], pair: pair,
 	}
 	must(t, os.WriteFile(c.File, []byte(c.PEM), 0o600))
 	must(t, os.WriteFile(c.KeyFile, []byte(c.KeyPEM), 0o600))
@@ -59,14 +37,9 @@ func NewCertificate(t testing.TB, hosts ...string) *Certificate {
 }
 
 // clientConfig trusts the certificate and presents it. It is nil for a nil certificate.
-func (c *Certificate) clientConfig(t testing.TB) *tls.Config {
-	t.Helper()
+func (c *Certificate) clientConfig() *tls.Config {
 	if c == nil {
 		return nil
 	}
-	pair, err := tls.X509KeyPair([]byte(c.PEM), []byte(c.KeyPEM))
-	must(t, err)
-	roots := x509.NewCertPool()
-	roots.AddCert(pair.Leaf)
-	return &tls.Config{RootCAs: roots, Certificates: []tls.Certificate{pair}, ServerName: c.host}
+	return &tls.Config{RootCAs: c.pair.Pool(), Certificates: []tls.Certificate{c.pair.TLS}, ServerName: c.host}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/redis/go-redis/v9/logging"
 
 	"example.com/queue-metrics-adapter/test/need"
+	"example.com/queue-metrics-adapter/test/poll"
 	"example.com/queue-metrics-adapter/test/process"
 )
 
@@ -66,7 +67,7 @@ func startRedis(t testing.TB, options RedisOptions, args ...string) *Redis {
 
 	logging.Disable() // go-redis would log each dial while the server starts
 	r := &Redis{Port: port, Address: process.Address(port)}
-	login := redis.Options{Addr: r.Address, Password: options.Password, TLSConfig: options.TLS.clientConfig(t), DialerRetries: 1, PoolSize: 1000}
+	login := redis.Options{Addr: r.Address, Password: options.Password, TLSConfig: options.TLS.clientConfig(), DialerRetries: 1, PoolSize: 1000}
 	r.Client = redis.NewClient(&login)
 	t.Cleanup(func() { r.Client.Close() })
 	r.server = server{
@@ -154,7 +155,7 @@ func (r *Redis) repeat(t testing.TB, n int, args ...any) {
 // AwaitInfo waits until the reply to a command such as INFO holds the given text.
 func (r *Redis) AwaitInfo(t testing.TB, text string, command ...any) {
 	t.Helper()
-	Eventually(t, func() error {
+	poll.Eventually(t, func() error {
 		reply, err := r.Client.Do(t.Context(), command...).Result()
 		if strings.Contains(fmt.Sprint(reply), text) {
 			return nil

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"example.com/queue-metrics-adapter/test/poll"
 	"example.com/queue-metrics-adapter/test/process"
 )
 
@@ -61,7 +62,7 @@ func StartRedisCluster(t testing.TB, options RedisOptions) *RedisCluster {
 func (c *RedisCluster) AddReplica(t testing.TB, master *Redis, options RedisOptions) *Redis {
 	t.Helper()
 	replica, id := c.join(t, options), master.Client.ClusterMyID(t.Context()).Val()
-	Eventually(t, func() error { return replica.Client.ClusterReplicate(t.Context(), id).Err() })
+	poll.Eventually(t, func() error { return replica.Client.ClusterReplicate(t.Context(), id).Err() })
 	replica.AwaitInfo(t, "master_link_status:up", "INFO", "replication")
 	for _, node := range c.Nodes {
 		node.AwaitInfo(t, "slave "+id, "CLUSTER", "NODES")

@@ -36,18 +36,6 @@ func (s *server) Stop() { s.child.StopWithin(patience) }
 // Kill ends the server as a crash would.
 func (s *server) Kill() { s.child.Kill() }
 
-// Eventually waits until check returns nil, and fails the test with its last error otherwise.
-func Eventually(t testing.TB, check func() error) {
-	t.Helper()
-	deadline := time.Now().Add(patience)
-	for err := check(); err != nil; err = check() {
-		if time.Now().After(deadline) {
-			t.Fatalf("still after %s: %v", patience, err)
-		}
-		time.Sleep(100 * time.Millisecond)
-	}
-}
-
 func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
