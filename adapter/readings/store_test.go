@@ -123,7 +123,7 @@ func TestUnknownNameOffersOnlyNamesReadableThere(t *testing.T) {
 	if message := fmt.Sprint(err); !strings.Contains(message, "nearest names here: orders.") || f.read(t, "orderz", "") != "NotFound" {
 		t.Errorf("got %s", message)
 	}
-	if got := load("nmae: orders, queue: q").read(t, "orders", ""); got != "InvalidConfig" {
+	if got := load("nmae: orders, queue: q").read(t, "orders", ""); got != "InvalidConfig" { //nolint:misspell // the typo is the case
 		t.Errorf("a name that a mistake may hide is %s", got)
 	}
 }

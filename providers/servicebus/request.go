@@ -38,7 +38,7 @@ func (interceptor) Do(request *policy.Request) (*http.Response, error) {
 	}
 	runtime.SkipBodyDownload(request)
 	var err error
-	if ex.response, err = request.Next(); err != nil { //nolint:bodyclose // send closes it
+	if ex.response, err = request.Next(); err != nil {
 		return nil, err
 	}
 	return nil, errIntercepted
