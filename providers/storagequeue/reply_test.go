@@ -94,7 +94,7 @@ func TestAnUnsoundListFindsNothing(t *testing.T) {
 
 func TestThrottlingLeavesNoMemberOut(t *testing.T) {
 	var names []string
-	for i := range 100 {
+	for i := range 1000 {
 		names = append(names, fmt.Sprint("queue-", i))
 	}
 	round, err := readFrom(t, providers.Target{Pattern: ".*"}, func(w http.ResponseWriter, r *http.Request) {
@@ -104,7 +104,7 @@ func TestThrottlingLeavesNoMemberOut(t *testing.T) {
 		}
 		w.WriteHeader(http.StatusTooManyRequests)
 	})
-	if err == nil || err.Reason != fault.Throttled || round.Requests > 50 {
+	if err == nil || err.Reason != fault.Throttled || round.Requests > 200 {
 		t.Errorf("got %v after %d requests", err, round.Requests)
 	}
 	for _, name := range names {
