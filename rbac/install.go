@@ -112,14 +112,13 @@ func (i Install) SecretGrant(namespace, name string) Grant {
 	return grant
 }
 
-// SecretCommand makes the objects of SecretGrant with kubectl alone, and may be run again. It is
-// half as long as Grant.Command, since it must fit in an HPA's Event. The names must be valid ones.
+// SecretCommand makes the Role and binding of SecretGrant, in words that fit in an HPA's Event and that a team
+// can read before running them. The binding is made even if the Role exists. The names must be valid ones.
 func (i Install) SecretCommand(namespace, name string) string {
 	grant := i.SecretGrant(namespace, name)
-	return fmt.Sprintf(`(r=%s; k() { kubectl create "$@" $r -n %s --dry-run=client -o json; }; `+
-		`k role --verb=get --resource=secrets --resource-name=%s; k rolebinding --role=$r --serviceaccount=%s:%s)`+
-		` | kubectl label --local -f - %s=%s -o json`+reconcile,
-		grant.Name, grant.Namespace, name, grant.Subject.Namespace, grant.Subject.Name, NameLabel, Product)
+	return fmt.Sprintf("kubectl -n %[1]s create role %[2]s --verb=get --resource=secrets --resource-name=%[3]s; "+
+		"kubectl -n %[1]s create rolebinding %[2]s --role=%[2]s --serviceaccount=%[4]s:%[5]s",
+		grant.Namespace, grant.Name, name, grant.Subject.Namespace, grant.Subject.Name)
 }
 
 func secretsGrant(namespace string, names []string) Grant {

@@ -155,19 +155,17 @@ func (s *credentialScene) grantsAndRotates(t *testing.T) {
 	if len(err.Error()) > 800 {
 		t.Errorf("an HPA's Event, with its own words, has no room for %q", err)
 	}
-	for range 2 {
-		_, err = s.cluster.Run(t.Context(), "sh", "-c", command)
-		must(t, err)
-	}
+	// It also mends a grant whose binding alone is gone.
+	_, err = s.cluster.Run(t.Context(), "sh", "-c", command+"; kubectl -n shop delete rolebinding --all; "+command)
+	must(t, err)
 	const name = "adapter-queue-metrics-adapter"
 	grant := rbac.Install{Namespace: "platform", Name: name, ServiceAccount: name}.SecretGrant("shop", "bus")
 	role, err := s.cluster.Client.RbacV1().Roles("shop").Get(t.Context(), grant.Name, metav1.GetOptions{})
 	must(t, err)
 	binding, err := s.cluster.Client.RbacV1().RoleBindings("shop").Get(t.Context(), grant.Name, metav1.GetOptions{})
 	must(t, err)
-	if !reflect.DeepEqual(role.Rules, grant.Rules) || !slices.Equal(binding.Subjects, []rbacv1.Subject{grant.Subject}) ||
-		role.Labels[rbac.NameLabel] != rbac.Product || binding.Labels[rbac.NameLabel] != rbac.Product {
-		t.Errorf("the command made %v and %v, which are not what rbac --secret prints", role, binding)
+	if !reflect.DeepEqual(role.Rules, grant.Rules) || !slices.Equal(binding.Subjects, []rbacv1.Subject{grant.Subject}) {
+		t.Errorf("the command made %v and %v, which do not grant what rbac --secret does", role, binding)
 	}
 	s.rotates(t, "team", "shop")
 
