@@ -36,6 +36,8 @@ func StartSentinel(t testing.TB, master *Redis, options RedisOptions) *Redis {
 	return startRedis(t, options, "--sentinel")
 }
 
+const clusterSlots = 16384
+
 // RedisCluster is three masters, which announce themselves by IP address.
 type RedisCluster struct {
 	// Nodes starts with the masters, which hold a third of the slots each, in order.
@@ -45,14 +47,14 @@ type RedisCluster struct {
 // StartRedisCluster starts a cluster, and waits until every node serves.
 func StartRedisCluster(t testing.TB, options RedisOptions) *RedisCluster {
 	t.Helper()
-	const nodes, slots = 3, 16384
+	const nodes = 3
 	cluster := &RedisCluster{}
 	for i := range nodes {
 		node := cluster.join(t, options)
-		node.Do(t, "CLUSTER", "ADDSLOTSRANGE", i*slots/nodes, (i+1)*slots/nodes-1)
+		node.Do(t, "CLUSTER", "ADDSLOTSRANGE", i*clusterSlots/nodes, (i+1)*clusterSlots/nodes-1)
 	}
 	for _, node := range cluster.Nodes {
-		node.AwaitInfo(t, fmt.Sprint("cluster_slots_ok:", slots), "CLUSTER", "INFO")
+		node.AwaitInfo(t, fmt.Sprint("cluster_slots_ok:", clusterSlots), "CLUSTER", "INFO")
 		node.AwaitInfo(t, "cluster_state:ok", "CLUSTER", "INFO")
 	}
 	return cluster
@@ -62,6 +64,8 @@ func StartRedisCluster(t testing.TB, options RedisOptions) *RedisCluster {
 func (c *RedisCluster) AddReplica(t testing.TB, master *Redis, options RedisOptions) *Redis {
 	t.Helper()
 	replica, id := c.join(t, options), master.Client.ClusterMyID(t.Context()).Val()
+	// A node that turns replica before it has heard of its master's slots may never learn them.
+	replica.AwaitInfo(t, fmt.Sprint("cluster_slots_ok:", clusterSlots), "CLUSTER", "INFO")
 	poll.Eventually(t, func() error { return replica.Client.ClusterReplicate(t.Context(), id).Err() })
 	replica.AwaitInfo(t, "master_link_status:up", "INFO", "replication")
 	for _, node := range c.Nodes {
