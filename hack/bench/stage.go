@@ -109,6 +109,11 @@ func (s *stage) directClient(a *adapter) (external_metrics.MetricsInterface, err
 	config := &rest.Config{Host: "https://" + a.pod.SecureAddress()}
 	config.ServerName, config.CAData = a.host(), a.ca
 	config.CertFile, config.KeyFile = s.cluster.FrontProxyFiles()
+	// Given files, client-go would go on reloading them after the cluster has gone.
+	if err := rest.LoadTLSFiles(config); err != nil {
+		return nil, err
+	}
+	config.CertFile, config.KeyFile = "", ""
 	extra := map[string][]string{}
 	for key, values := range s.hpa.Extra {
 		extra[key] = values
