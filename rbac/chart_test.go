@@ -63,6 +63,24 @@ func TestChartGrantsExactlyWhatTheSourceSays(t *testing.T) {
 				i.ConfigMap, i.ServiceAccount, i.Secrets, i.SelfManagedTLS = "queues", "reader", []string{"b", "a", "b"}, false
 			},
 		},
+		"names that YAML would take for something else, as typed": {
+			`
+config: |
+  sources:
+    a: {redis: {password: {secretKeyRef: {name: 007, key: k}}, host: "name: 1"}}
+    b: {redis: {password: {secretKeyRef: {name: no, key: k, namespace: null}}}}
+    c: {redis: {password: {secretKeyRef: {"name": 1.10, key: k}}}}
+    d: {redis: {password: {secretKeyRef: {name: theirs, key: k, namespace: 052}}}}
+    e: {redis: {password: {secretKeyRef: {name: &n 1e3, key: k}}, username: {secretKeyRef: {name: *n, key: u}}}}
+    f:
+      redis:
+        password:
+          secretKeyRef:
+            name: 0 # the first
+            key: k
+`,
+			func(i *rbac.Install) { i.Secrets = []string{"007", "no", "1.10", "1e3", "0"} },
+		},
 		"Secrets that the configuration names, in its own namespace": {
 			`
 rbac: {secretNames: [listed]}

@@ -165,17 +165,19 @@ extraVolumeMounts: [{name: extra, mountPath: /extra}]`)["Deployment"])
 func TestMistakenValuesAreRefusedByName(t *testing.T) {
 	t.Parallel()
 	for values, want := range map[string]string{
-		"replica: 3":                                       "replica",
-		"azure: {clientID: c}":                             "clientID",
-		"tls: {mode: none}":                                "selfManaged",
-		"tls: {mode: existingSecret}":                      "needs tls.secretName",
-		"apis: {external: false}":                          "nothing to serve",
-		"healthPort: 6443":                                 "must differ",
-		"configFiles: {team: {metrics: []}}":               "team",
-		"configFiles: {team.yaml: 'metrics: ['}":           "team.yaml, near line 1, is not a YAML map",
-		"image: {tag: 1.0}":                                "image.tag in quotes",
-		"image: {tag: 0123456}":                            "image.tag in quotes",
-		"{config: {metrics: []}, existingConfigMap: mine}": "one or the other",
+		"replica: 3":                                           "replica",
+		"azure: {clientID: c}":                                 "clientID",
+		"tls: {mode: none}":                                    "selfManaged",
+		"tls: {mode: existingSecret}":                          "needs tls.secretName",
+		"apis: {external: false}":                              "nothing to serve",
+		"healthPort: 6443":                                     "must differ",
+		"configFiles: {team: {metrics: []}}":                   "team",
+		"configFiles: {team.yaml: 'metrics: ['}":               "team.yaml, near line 1, is not a YAML map",
+		"image: {tag: 1.0}":                                    "image.tag in quotes",
+		"image: {tag: 0123456}":                                "image.tag in quotes",
+		"rbac: {secretNames: [007]}":                           "rbac.secretNames in quotes",
+		"config: '{a: &n 007, b: {secretKeyRef: {name: *n}}}'": "secretKeyRef's name in quotes",
+		"{config: {metrics: []}, existingConfigMap: mine}":     "one or the other",
 		"{config: {metrics: []}, configFiles: {config.yaml: {metrics: []}}}": "another name",
 	} {
 		if out, err := template(t, "a", values); err == nil || !strings.Contains(out, want) {

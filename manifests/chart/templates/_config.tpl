@@ -19,13 +19,23 @@
 {{- toJson $files -}}
 {{- end -}}
 
+{{/*
+The adapter takes a name as typed, where fromYaml reads 007 as 7 and no as false, and the grant would be for another Secret.
+A leading _, which no Kubernetes name has, keeps such a name text until findSecrets takes it off.
+*/}}
+{{- define "adapter.markNames" -}}
+{{- regexReplaceAll `(\bname(?:space)?["']?[ \t]*:[ \t]+(?:&\S+[ \t]+)?)([0-9]|(?:y|n|yes|no|on|off|true|false)\b)` . "${1}_${2}" -}}
+{{- end -}}
+
 {{/* Adds to the set .found each Secret of .namespace that a secretKeyRef under .node names. */}}
 {{- define "adapter.findSecrets" -}}
 {{- if kindIs "map" .node -}}
   {{- $ref := get .node "secretKeyRef" -}}
-  {{- if and (kindIs "map" $ref) $ref.name -}}
-    {{- if eq (include "adapter.text" ($ref.namespace | default .namespace)) .namespace -}}
-      {{- $_ := set .found (include "adapter.text" $ref.name) true -}}
+  {{- if kindIs "map" $ref -}}
+    {{- $name := include "adapter.text" (list "a secretKeyRef's name" $ref.name) | trimPrefix "_" -}}
+    {{- $namespace := include "adapter.text" (list "a secretKeyRef's namespace" $ref.namespace) | trimPrefix "_" -}}
+    {{- if has $namespace (list "" .namespace) -}}
+      {{- $_ := set .found $name true -}}
     {{- end -}}
   {{- end -}}
 {{- end -}}
@@ -42,10 +52,10 @@
 {{- define "adapter.secretNames" -}}
 {{- $found := dict -}}
 {{- range .Values.rbac.secretNames -}}
-  {{- $_ := set $found (include "adapter.text" .) true -}}
+  {{- $_ := set $found (include "adapter.text" (list "each of rbac.secretNames" .)) true -}}
 {{- end -}}
 {{- range $name, $text := include "adapter.files" . | fromJson -}}
-  {{- $file := fromYaml $text -}}
+  {{- $file := include "adapter.markNames" $text | fromYaml -}}
   {{- /* Going on would take away the Secrets of the file's last good version, which stays in use. */ -}}
   {{- if $file.Error -}}
     {{- /* The parser's own words can quote a password. */ -}}

@@ -28,9 +28,14 @@
 {{- required "set apis.external or apis.custom: with both off there is nothing to serve" (join "," $apis) -}}
 {{- end -}}
 
-{{/* A string or a number as text. Helm reads numbers as floats, and would print 1234567 as 1.234567e+06. */}}
+{{/* Takes (list key value), and gives the value as it was typed, where Helm still knows that: an integer of --set is exact. */}}
 {{- define "adapter.text" -}}
-{{- if kindIs "string" . }}{{ trim . }}{{ else }}{{ toJson . }}{{ end -}}
+{{- $value := last . -}}
+{{- if has (kindOf $value) (list "float64" "bool") -}}
+  {{- fail (printf "put %s in quotes: without them Helm turns 1.0 into 1, 0123 into 83, and no into false" (first .)) -}}
+{{- else if has (kindOf $value) (list "string" "int64") -}}
+  {{- toString $value | trim -}}
+{{- end -}}
 {{- end -}}
 
 {{- define "adapter.selector" -}}

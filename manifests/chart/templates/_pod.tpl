@@ -2,10 +2,8 @@
 {{- $image := .Values.image -}}
 {{- if $image.digest -}}
   {{- printf "%s@%s" (trim $image.repository) (trim $image.digest) -}}
-{{- else if kindIs "float64" $image.tag -}}
-  {{- fail "put image.tag in quotes: Helm reads it as a number, which turns 1.0 into 1, and 0123 into 83" -}}
 {{- else -}}
-  {{- printf "%s:%s" (trim $image.repository) (include "adapter.text" ($image.tag | default .Chart.AppVersion)) -}}
+  {{- printf "%s:%s" (trim $image.repository) (include "adapter.text" (list "image.tag" $image.tag) | default .Chart.AppVersion) -}}
 {{- end -}}
 {{- end -}}
 
