@@ -46,7 +46,7 @@ rbac:
 tls:
   # selfManaged, certManager or existingSecret.
   mode: selfManaged
-  # For existingSecret: a Secret with tls.crt, tls.key and ca.crt.
+  # For existingSecret: a Secret with tls.crt, tls.key and ca.crt. For certManager: the Secret to issue into.
   secretName: ""
   # For certManager: {name, kind, group}. The default is a self-signed Issuer of the release's own.
   issuerRef: {}

@@ -169,6 +169,8 @@ func TestMistakenValuesAreRefusedByName(t *testing.T) {
 		"azure: {clientID: c}":                                 "clientID",
 		"tls: {mode: none}":                                    "selfManaged",
 		"tls: {mode: existingSecret}":                          "needs tls.secretName",
+		"tls: {secretName: own}":                               "no use for tls.secretName",
+		"tls: {issuerRef: {name: corp}}":                       "no use for tls.issuerRef",
 		"apis: {external: false}":                              "nothing to serve",
 		"healthPort: 6443":                                     "must differ",
 		"configFiles: {team: {metrics: []}}":                   "team",

@@ -1,5 +1,10 @@
 {{- include "adapter.restoreDefaults" . -}}
 {{- $name := include "adapter.name" . -}}
+{{- if and .Values.tls.issuerRef (ne .Values.tls.mode "certManager") -}}
+  {{- fail (printf "tls.mode %s has no use for tls.issuerRef: set the mode to certManager, or remove the key" .Values.tls.mode) -}}
+{{- else if and .Values.tls.secretName (eq .Values.tls.mode "selfManaged") -}}
+  {{- fail "tls.mode selfManaged has no use for tls.secretName: set the mode to existingSecret, or remove the key" -}}
+{{- end -}}
 {{- if eq .Values.tls.mode "selfManaged" -}}
 {{- /* The adapter fills it. With no data here, an upgrade or a sync leaves the CA alone. */ -}}
 apiVersion: v1
