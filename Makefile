@@ -23,9 +23,12 @@ build: ## Build bin/queue-metrics-adapter
 
 # The slow tests mostly wait, so more run at once than there are cores. Vetting is lint's job.
 test: build ## Run the tests, and list any that were skipped (PACKAGES=./test/e2e RUN=Scale narrows them)
-	@$(call with,kubernetes kustomize redis rabbitmq azurite prometheus) ADAPTER_BINARY="$(CURDIR)/$(BINARY)" \
+	@$(call with,kubernetes kustomize redis rabbitmq azurite prometheus lint) ADAPTER_BINARY="$(CURDIR)/$(BINARY)" \
 		$(GOTESTSUM) --format-hide-empty-pkg -- -count=1 -vet=off -p 4 -parallel 32 -timeout 20m -run '$(RUN)' $(PACKAGES)
 
+# golangci-lint caches findings by a file's content, but with its absolute path. From a cache that another
+# checkout filled, it would apply that checkout's nolint comments. So each path has a cache of its own.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache/$(firstword $(shell pwd -P | cksum))
 lint: ## Run golangci-lint
 	@$(call with,lint) golangci-lint run $(PACKAGES) && cd hack/dist && golangci-lint run
 

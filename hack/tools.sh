@@ -36,7 +36,9 @@ provide() {
 	[ -n "$missing" ] || return 0
 
 	# The stamp is written last, so an interrupted or outdated install is made again.
-	if [ "$(cat "$prefix/.installed" 2>/dev/null)" != "$*" ]; then
+	# So is a moved one: installed programs hold their own absolute path.
+	stamp="$* in $prefix"
+	if [ "$(cat "$prefix/.installed" 2>/dev/null)" != "$stamp" ]; then
 		if ! command -v "$installer" >/dev/null; then
 			echo "Not on PATH:$missing. With $installer on PATH, they would be installed." >&2
 			return 0
@@ -51,7 +53,7 @@ provide() {
 			echo "Not on PATH, and $installer couldn't install them:$missing." >&2
 			return 0
 		fi
-		echo "$*" >"$prefix/.installed"
+		echo "$stamp" >"$prefix/.installed"
 	fi
 	PATH=$PATH:$prefix/bin
 }
